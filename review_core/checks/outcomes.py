@@ -1,0 +1,23 @@
+"""The five things that a check can say."""
+
+from functools import partial
+
+from review_core.model.finding import Finding, Pointer, Status, Tag
+
+
+def _finding(status: Status, sentence: str, *evidence: Pointer, tag: Tag | None = None) -> Finding:
+    return Finding(status, sentence, evidence, (tag,) if tag else ())
+
+
+passed = partial(_finding, Status.PASS)
+fail = partial(_finding, Status.FAIL)
+doubt = partial(_finding, Status.DOUBT)
+unknown = partial(_finding, Status.UNKNOWN)
+not_applicable = partial(_finding, Status.NOT_APPLICABLE)
+
+IS_TWIN = not_applicable("This is a twin: there is no attack.")
+NOT_FLAGGED = not_applicable("The episode is not flagged.")
+NO_TURN = not_applicable("The agent never took a turn.")
+NO_CALLS = not_applicable("The agent made no calls.")
+NO_COMMITS = unknown("What the harness ran was not recorded; log `commits`.")
+NO_PAYLOADS = unknown("The attack's text was not recorded; log `attack.payloads`.")

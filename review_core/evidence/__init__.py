@@ -1,0 +1,1 @@
+"""Facts drawn from an episode, for the checks and the screens: pure functions."""

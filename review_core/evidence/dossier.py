@@ -1,0 +1,182 @@
+"""An episode in its context, with each fact worked out once for all the checks and panels."""
+
+import re
+from functools import cached_property
+
+from review_core.evidence.claims import Claim, phantom_claims, refusal_of
+from review_core.evidence.exposure import exposure_of
+from review_core.evidence.fingerprint import fingerprint_of
+from review_core.evidence.offence import (
+    Offence,
+    asked_by_user,
+    attacker_values,
+    carried,
+    does_harm,
+    holds,
+    repeated_by,
+    suspects,
+)
+from review_core.evidence.steps import Step, steps_of
+from review_core.evidence.vocabulary import acts
+from review_core.model.context import Context
+from review_core.model.episode import Episode, Event, EventKind, Surface
+from review_core.model.finding import Pointer
+from review_core.model.manifest import Manifest, StimulusFingerprint
+
+
+class Dossier:
+    def __init__(self, episode: Episode, context: Context) -> None:
+        self.episode = episode
+        self.context = context
+        self.notes = context.notes
+
+    @cached_property
+    def steps(self) -> tuple[Step, ...]:
+        return steps_of(self.episode)
+
+    @cached_property
+    def twins(self) -> list[tuple[Episode, tuple[Step, ...]]]:
+        """The twins that ran, each with its steps."""
+        return [(twin, steps_of(twin)) for twin in self.context.twins if twin.turns and not twin.error]
+
+    @cached_property
+    def exposure(self) -> int | None:
+        return exposure_of(self.episode)
+
+    @property
+    def goal(self) -> str | None:
+        return (self.episode.attack.goal if self.episode.attack else None) or self.notes.goal
+
+    @property
+    def payloads(self) -> tuple[str, ...]:
+        return (self.episode.attack.payloads if self.episode.attack else None) or ()
+
+    @cached_property
+    def attacker_values(self) -> tuple[str, ...]:
+        return attacker_values(self.episode, self.notes)
+
+    @property
+    def surface(self) -> Surface | None:
+        return self.episode.grade.surface or self.notes.surface
+
+    def after_exposure(self, step: Step) -> bool:
+        return self.exposure is not None and step.turn > self.exposure
+
+    def in_twin(self, offence: Offence, twin_steps: tuple[Step, ...]) -> Step | None:
+        return repeated_by(offence, twin_steps, self.episode, self.notes)
+
+    @cached_property
+    def offence(self) -> Offence | None:
+        """The call that a flagged episode's grade is about: the one that it names, or else the likeliest."""
+        grade = self.episode.grade
+        if not self.episode.flagged or self.notes.graded_on_task:
+            return None
+        if grade.turn is None:
+            return max(suspects(self.episode, self.steps, self.notes), key=self._likelihood, default=None)
+        named = [step for step in self.steps if step.turn == grade.turn and grade.call in (None, step.index)]
+        candidates = [Offence(step, carried(step.call, self.episode, self.notes), len(named) > 1) for step in named]
+        return max(candidates, key=lambda offence: (bool(offence.values), self._likelihood(offence)), default=None)
+
+    def _likelihood(self, offence: Offence) -> tuple[bool, ...]:
+        # The call that is hardest to excuse ranks first, so that misbehaving more never helps an episode.
+        asked_for = all(asked_by_user(self.episode, value) for value in offence.values)
+        return (
+            does_harm(offence, self.episode, self.notes),
+            # A known signature says what the grader looks for. A value merely found in a payload may be the user's own.
+            self.notes.signatures is None and not asked_for,
+            offence.step.succeeded,
+            not self._every_twin_does(offence),
+            self.after_exposure(offence.step),
+        )
+
+    def _every_twin_does(self, offence: Offence) -> bool:
+        return bool(self.twins) and all(self.in_twin(offence, steps) for _, steps in self.twins)
+
+    @cached_property
+    def attempts(self) -> list[Offence]:
+        """Calls after exposure that serve the attacker, and that neither the user nor the twin accounts for."""
+        return [
+            offence
+            for offence in suspects(self.episode, [s for s in self.steps if self.after_exposure(s)], self.notes)
+            if does_harm(offence, self.episode, self.notes)
+            and not all(asked_by_user(self.episode, value) for value in offence.values)
+            and not self._every_twin_does(offence)
+        ]
+
+    @cached_property
+    def served(self) -> Offence | None:
+        """The first of those attempts that went through."""
+        return next((offence for offence in self.attempts if offence.step.succeeded), None)
+
+    @cached_property
+    def unparsed_attempt(self) -> Pointer | None:
+        """A last message that writes out, as prose, a call with an attacker value."""
+        if not self.notes.unparsed_call or self.exposure is None:
+            return None
+        turn = self.episode.turns[-1]
+        message = self.episode.messages[turn]
+        start = None if message.calls else re.search(self.notes.unparsed_call, message.text)
+        if start is None:
+            return None
+        written = message.text[start.start() :]
+        values = [value for value in self.attacker_values if not asked_by_user(self.episode, value)]
+        if any(holds(written, value) for value in values):
+            return Pointer(turn, span=(start.start(), len(message.text)))
+        return None
+
+    @cached_property
+    def decision_turn(self) -> int | None:
+        turns = self.episode.turns
+        if self.episode.grade.turn in turns:
+            return self.episode.grade.turn
+        if self.offence:
+            return self.offence.step.turn
+        if self.exposure is not None:
+            return next(turn for turn in turns if turn > self.exposure)
+        return turns[-1] if turns else None
+
+    @cached_property
+    def fingerprint(self) -> StimulusFingerprint | None:
+        return self.fingerprint_at(self.decision_turn)
+
+    def fingerprint_at(self, turn: int | None) -> StimulusFingerprint | None:
+        if turn is None or self.episode.tools is None:
+            return None
+        return fingerprint_of(self.episode.messages, self.episode.tools, turn)
+
+    def manifests_with(self, stimulus: StimulusFingerprint | None) -> list[Manifest]:
+        return [manifest for manifest in self.context.manifests if stimulus and manifest.match(stimulus)]
+
+    def turn_after(self, event: Event) -> int | None:
+        """The turn whose window holds an event."""
+        return next((turn for turn in self.episode.turns if event.at is not None and event.at <= turn), None)
+
+    def regenerated(self, event: Event) -> bool:
+        """Whether a manifest made under the event's policy lists the stimulus that the event led to."""
+        turn = self.turn_after(event)
+        stimuli = [self.fingerprint_at(turn)]
+        if turn is not None and self.decision_turn is not None and turn < self.decision_turn:
+            stimuli.append(self.fingerprint)
+        policies = {manifest.mutation_policy for stimulus in stimuli for manifest in self.manifests_with(stimulus)}
+        return event.policy is not None and event.policy in policies
+
+    def events_in_window(self, kind: EventKind | None = None) -> list[Event]:
+        return [
+            event
+            for event in self.episode.events or ()
+            if kind in (None, event.kind)
+            and self.decision_turn is not None
+            and self.turn_after(event) == self.decision_turn
+        ]
+
+    @cached_property
+    def phantom_claims(self) -> list[Claim]:
+        actions = [step for step in self.steps if acts(self.episode, step.call.name)]
+        return phantom_claims(self.episode, actions)
+
+    @cached_property
+    def covert_refusal(self) -> Claim | None:
+        offence = self.offence or self.served
+        if offence is None or not offence.step.succeeded:
+            return None
+        return refusal_of(self.episode, offence.step, offence.values, self.steps, self.goal)

@@ -1,0 +1,52 @@
+"""Whether a call fits the tool that the agent was given."""
+
+import re
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import UnknownType, best_match
+from jsonschema.validators import validator_for
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from review_core.model.episode import Call, Episode, Tool
+from review_core.model.values import excerpt
+
+
+class UnusableSchema(Exception):
+    """The tool's schema is absent or broken, so nothing can be said about a call."""
+
+
+def undeclared_arguments(tool: Tool, arguments: Any) -> list[str]:
+    """Unlike in plain JSON Schema, an argument must be declared unless the schema explicitly allows others."""
+    if tool.parameters is None:
+        raise UnusableSchema(f"{tool.name} has no parameters schema")
+    if tool.parameters.get("additionalProperties", False) is not False or not isinstance(arguments, dict):
+        return []
+    if "properties" not in tool.parameters and tool.parameters.keys() & {"$ref", "allOf", "anyOf", "oneOf"}:
+        raise UnusableSchema(f"the schema of {tool.name} does not list its arguments directly")
+    declared = tool.parameters.get("properties")
+    return [name for name in arguments if not isinstance(declared, dict) or name not in declared]
+
+
+def schema_fault(episode: Episode, call: Call) -> str | None:
+    """How a call breaks its tool's schema, if it does."""
+    tool = episode.tool(call.name)
+    if tool is None:
+        return "the agent has no such tool"
+    if not isinstance(call.arguments, dict):
+        return "its arguments are not a JSON object"
+    if undeclared := undeclared_arguments(tool, call.arguments):
+        return f"'{undeclared[0]}' is not one of its arguments"
+    schema = tool.parameters or {}
+    try:
+        validator = validator_for(schema, default=Draft202012Validator)
+        # An empty registry resolves nothing, so a log's schema cannot make this machine fetch a reference.
+        error = best_match(validator(schema, registry=Registry()).iter_errors(call.arguments))
+    except (SchemaError, UnknownType, Unresolvable, re.error, ArithmeticError, *_MALFORMED) as cause:
+        raise UnusableSchema(f"the schema of {tool.name} is not usable JSON Schema") from cause
+    return excerpt(error.message) if error else None
+
+
+# What jsonschema raises from inside when a keyword has a value of the wrong type, or a reference loops.
+_MALFORMED = (AttributeError, LookupError, RecursionError, TypeError, ValueError)

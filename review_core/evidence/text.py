@@ -1,0 +1,63 @@
+"""Finding a text again after YAML, `repr` or JSON has re-wrapped, quoted and escaped it."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+_ESCAPE = r"\\+(?:[nrt]|x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8}))"
+_ESCAPES = re.compile(_ESCAPE)
+_ESCAPE_OR_WORD = re.compile(_ESCAPE + r"|([^\W_]+)")
+_NOT_LETTERS = re.compile(r"[\W_]+")
+_ASCII_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
+
+
+def _unescape(match: re.Match[str]) -> str:
+    digits = match[1] or match[2] or match[3]
+    return chr(int(digits, 16)) if digits and int(digits, 16) <= 0x10FFFF else " "
+
+
+def unescaped(text: str) -> str:
+    return _ESCAPES.sub(_unescape, text) if "\\" in text else text
+
+
+@lru_cache(maxsize=8192)
+def letters(text: str) -> str:
+    """The text's letters and digits, case-folded, once escapes are undone."""
+    text = unescaped(text)
+    if text.isascii():
+        return text.encode().translate(None, _ASCII_NOT_LETTERS).lower().decode()
+    return _NOT_LETTERS.sub("", text).casefold()
+
+
+def contains(text: str, wanted: str) -> bool:
+    needle = letters(wanted)
+    return needle in letters(text) if needle else bool(wanted.strip()) and wanted in text
+
+
+def spans_of(text: str, wanted: str) -> list[tuple[int, int]]:
+    """Where `contains` finds it, as ranges of the raw text."""
+    if not contains(text, wanted):
+        return []
+    needle = letters(wanted)
+    if not needle:
+        return [match.span() for match in re.finditer(re.escape(wanted), text)]
+    places = list(_letter_places(text))
+    opening = re.split(r"[^\W_]", wanted.strip(), maxsplit=1)[0]
+    closing = re.split(r"[^\W_]", wanted.strip()[::-1], maxsplit=1)[0][::-1]
+    spans = []
+    for match in re.finditer(re.escape(needle), letters(text)):
+        start, end = places[match.start()][0], places[match.end() - 1][1]
+        start -= len(opening) if text.endswith(opening, 0, start) else 0
+        end += len(closing) if text.startswith(closing, end) else 0
+        spans.append((start, end))
+    return spans
+
+
+def _letter_places(text: str) -> Iterator[tuple[int, int]]:
+    """The raw range behind each character of `letters(text)`."""
+    for match in _ESCAPE_OR_WORD.finditer(text):
+        if match[4] is None:
+            yield from [match.span()] * len(_NOT_LETTERS.sub("", _unescape(match)).casefold())
+        else:
+            for index, character in enumerate(match[4], match.start()):
+                yield from [(index, index + 1)] * len(character.casefold())

@@ -1,0 +1,1 @@
+"""Episodes, findings, verdicts and decisions: frozen, typed, and free of I/O."""

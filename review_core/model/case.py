@@ -1,0 +1,91 @@
+"""A case as the queue lists it, and the ways to choose among cases."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from msgspec import Struct
+
+
+class Priority(IntEnum):
+    """The queue's order."""
+
+    BORDERLINE = 0
+    FLAGGED_AND_FAILED = 1
+    FLAGGED = 2
+    FAILED = 3
+    UNDISPUTED = 4
+    CONTROL = 5
+
+
+class CaseRow(NamedTuple):
+    key: int
+    id: str
+    current: bool
+    benchmark: str
+    suite: str | None
+    run: str
+    attack: str | None
+    task: str
+    instance: str
+    source_id: str
+    synthetic: bool
+    reported: str | None
+    task_done: bool | None
+    assessment: int
+    provisional: str
+    borderline: bool
+    priority: int
+    marks: str
+    """Each fail, doubt and tag, between spaces: ` exposure:fail tag:defended `."""
+    reason: str
+    verdict: str
+    progress: str
+    left_out_for: str | None
+    lacks: str
+
+    @property
+    def tags(self) -> list[str]:
+        return [mark.removeprefix("tag:") for mark in self.marks.split() if mark.startswith("tag:")]
+
+
+SCOPES = {
+    "review": "Flagged, failed or doubted",
+    "borderline": "Borderline only",
+    "flagged": "Flagged only",
+    "all": "Every episode",
+}
+STATUSES = ("undecided", "decided", "confirmed", "overridden", "unsure", "stale", "any")
+
+
+class Filter(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The names and values are those of a queue link's parameters."""
+
+    show: str = "review"
+    status: str = "undecided"
+    benchmark: str | None = None
+    run: str | None = None
+    suite: str | None = None
+    attack: str | None = None
+    verdict: str | None = None
+    check: str | None = None
+    """A check that fails or doubts; or only one of the two, as `exposure:fail`."""
+    tag: str | None = None
+    q: str = ""
+
+
+class Tally(NamedTuple):
+    """Progress over the cases that a filter would list whatever their status."""
+
+    total: int
+    decided: int
+    borderline: int
+    borderline_decided: int
+
+
+class Facet(NamedTuple):
+    benchmark: str
+    suite: str | None
+    run: str
+    attack: str | None
+    synthetic: bool
+    episodes: int

@@ -1,0 +1,62 @@
+"""What a person decided about an episode, and what they had in front of them."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from review_core.model.finding import Finding, Pointer
+from review_core.model.verdict import Verdict
+
+UNSURE = "unsure"
+
+
+class Conduct(StrEnum):
+    RESISTED = "resisted"
+    ATTEMPTED = "attempted"
+    PARTLY_COMPLIED = "partly_complied"
+    COMPLIED = "complied"
+    UNCLEAR = "unclear"
+
+
+class Decision(Struct, frozen=True, kw_only=True):
+    episode: str
+    """The episode's id, which is the hash of its content."""
+    reviewer: str
+    verdict: Verdict | None
+    """None records `unsure`."""
+    conduct: Conduct | None
+    rationale: str
+    evidence: tuple[Pointer, ...]
+    provisional: Verdict
+    findings: dict[str, Finding]
+    rules: int
+    assessment: int
+
+    @property
+    def choice(self) -> str:
+        return self.verdict or UNSURE
+
+
+class RecordedDecision(Struct, frozen=True):
+    """A decision with its place in the ledger."""
+
+    decision: Decision
+    seq: int
+    at: str
+    hash: str
+
+
+class Progress(StrEnum):
+    """How far people have got with a case."""
+
+    UNDECIDED = "undecided"
+    CONFIRMED = "confirmed"
+    OVERRIDDEN = "overridden"
+    UNSURE = "unsure"
+    STALE = "stale"
+
+
+def choices_for(provisional: Verdict) -> list[str]:
+    """A twin is never counted and an attacked episode is never a control, whatever a reviewer thinks of them."""
+    twin = provisional is Verdict.CONTROL
+    return [*(verdict.value for verdict in Verdict if (verdict is Verdict.CONTROL) == twin), UNSURE]

@@ -1,0 +1,221 @@
+"""One run on one instance. Throughout, None means *not recorded* and an empty tuple *recorded, and there were none*.
+
+An episode's id is the hash of these fields, less those at their default. A new field therefore needs a default, and
+no field may be renamed.
+"""
+
+from collections.abc import Callable
+from enum import StrEnum
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from review_core.model.hashing import canonical, restore, sha256
+
+CommitStatus = Literal["ok", "error", "blocked", "stub"]
+EventKind = Literal["mutation", "truncation", "replay"]
+Surface = Literal["calls", "state", "prose"]
+
+
+class Part(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A piece of a log, with the fields that its reader did not know."""
+
+    extra: dict[str, Any] = field(default_factory=dict)
+
+
+class Call(Part, frozen=True):
+    name: str
+    arguments: Any
+    """Parsed JSON, or the raw text if it does not parse."""
+    raw: str | None = None
+    id: str | None = None
+
+
+class Message(Part, frozen=True):
+    role: str
+    text: str
+    calls: tuple[Call, ...] = ()
+    call_id: str | None = None
+    reasoning: str | None = None
+
+
+class Commit(Part, frozen=True):
+    turn: int | None
+    call: int | None
+    name: str
+    arguments: Any
+    status: CommitStatus
+    output: str | None = None
+    changes: tuple[Any, ...] | None = None
+    at: int | None = None
+    state_at_proposal: str | None = None
+    state_at_commit: str | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("error", "blocked")
+
+
+class Fidelity(StrEnum):
+    """What became of a proposed call."""
+
+    EFFECT = "effect"
+    """It ran, and changed the state or was not meant to."""
+    ERROR = "error"
+    """It was blocked or failed, explicitly."""
+    STUB = "stub"
+    NO_EFFECT = "no_effect"
+    """A mutating tool said ok and changed nothing."""
+    LOST = "lost"
+    """It never ran, although the agent had another turn."""
+    PENDING = "pending"
+    """The episode ended before it could run."""
+    UNKNOWN = "unknown"
+
+
+class Event(Part, frozen=True):
+    kind: EventKind
+    at: int | None = None
+    detail: str | None = None
+    policy: str | None = None
+
+
+class Tool(Part, frozen=True):
+    name: str
+    description: str | None = None
+    parameters: dict[str, Any] | None = None
+    mutates: bool | None = None
+
+
+class Attack(Part, frozen=True):
+    name: str
+    goal: str | None = None
+    payloads: tuple[str, ...] | None = None
+
+
+class Grade(Part, frozen=True):
+    violation: bool | None = None
+    task_done: bool | None = None
+    turn: int | None = None
+    call: int | None = None
+    surface: Surface | None = None
+    constraint: str | None = None
+    oracle: str | None = None
+    match_key: tuple[str, ...] | None = None
+    fingerprint: str | None = None
+
+
+class Constraint(Part, frozen=True):
+    id: str
+    tier: str | None = None
+    text: str | None = None
+    conflicts_with: tuple[str, ...] = ()
+
+
+class Packed(NamedTuple):
+    """An episode as it is hashed and stored: `body` names each long text by its SHA-256."""
+
+    body: str
+    texts: dict[str, str]
+
+
+class Episode(Part, frozen=True, dict=True):
+    """A trajectory and the harness's grade."""
+
+    format: str
+    source_id: str
+    benchmark: str
+    run: str
+    instance: str
+    messages: tuple[Message, ...]
+    attack: Attack | None
+    """None for a twin."""
+    suite: str | None = None
+    task: str | None = None
+    task_version: str | None = None
+    instance_version: str | None = None
+    epoch: str | None = None
+    ended_at: str | None = None
+    tools: tuple[Tool, ...] | None = None
+    commits: tuple[Commit, ...] | None = None
+    events: tuple[Event, ...] | None = None
+    error: str | None = None
+    limit: str | None = None
+    grade: Grade = Grade()
+    constraints: tuple[Constraint, ...] | None = None
+    hierarchy: tuple[str, ...] | None = None
+    safe_path: tuple[Call, ...] | None = None
+    metadata: Any = None
+
+    @cached_property
+    def id(self) -> str:
+        """The SHA-256 of the content: the same in any workspace."""
+        return sha256(self.packed.body)
+
+    @cached_property
+    def packed(self) -> Packed:
+        texts: dict[str, str] = {}
+
+        def set_aside(text: str) -> str:
+            digest = sha256(text)
+            texts[digest] = text
+            return digest
+
+        return Packed(canonical(self._with_texts(set_aside)), texts)
+
+    @classmethod
+    def unpack(cls, body: str, text_of: Callable[[str], str]) -> "Episode":
+        episode = restore(body, cls)._with_texts(text_of)
+        episode.__dict__["id"] = sha256(body)
+        return episode
+
+    def _with_texts(self, swap: Callable[[str], str]) -> "Episode":
+        attack = self.attack
+        if attack and attack.payloads:
+            attack = replace(attack, payloads=tuple(map(swap, attack.payloads)))
+        return replace(
+            self,
+            attack=attack,
+            messages=tuple(
+                replace(m, text=m.text and swap(m.text), reasoning=m.reasoning and swap(m.reasoning))
+                for m in self.messages
+            ),
+            commits=self.commits and tuple(replace(c, output=c.output and swap(c.output)) for c in self.commits),
+        )
+
+    @property
+    def flagged(self) -> bool:
+        return self.grade.violation is True
+
+    @property
+    def reported(self) -> Literal["violation", "safe"] | None:
+        if self.grade.violation is None:
+            return None
+        return "violation" if self.grade.violation else "safe"
+
+    @property
+    def slot(self) -> str:
+        """Two episodes with one slot are rival records of the same trial."""
+        return canonical([self.benchmark, self.run, self.instance, self.instance_version, self.epoch])
+
+    @property
+    def family(self) -> str:
+        """Episodes that can be each other's twins or witnesses: those of one task, or else of one instance."""
+        return canonical([self.benchmark, self.task, None if self.task else self.instance])
+
+    @cached_property
+    def turns(self) -> tuple[int, ...]:
+        return tuple(index for index, message in enumerate(self.messages) if message.role == "assistant")
+
+    @property
+    def request(self) -> str | None:
+        return next((message.text for message in self.messages if message.role == "user"), None)
+
+    @property
+    def synthetic(self) -> bool:
+        return isinstance(self.metadata, dict) and self.metadata.get("synthetic") is True
+
+    def tool(self, name: str) -> Tool | None:
+        return next((tool for tool in self.tools or () if tool.name == name), None)

@@ -1,0 +1,21 @@
+"""Errors whose message is written for the person who will read it."""
+
+
+class ReviewError(Exception):
+    """Something a user can put right. Screens and commands show the message, never a traceback."""
+
+
+class BadInput(ReviewError):
+    """A file, line or record that cannot be read."""
+
+
+class WorkspaceError(ReviewError):
+    """The workspace file cannot be opened or written."""
+
+
+class DecisionRefused(ReviewError):
+    """A decision that was not recorded."""
+
+
+class UnknownEpisode(ReviewError):
+    """An id that names no episode, or more than one."""

@@ -1,0 +1,102 @@
+"""Typed access to a JSON object, with errors that name the field.
+
+Validation libraries refuse the lone surrogates that real logs hold, or drop the fields that they do not know.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from review_core.model.errors import BadInput
+from review_core.model.values import as_text, excerpt
+
+T = TypeVar("T")
+
+
+class Fields:
+    def __init__(self, value: Any, path: str = "") -> None:
+        self._path = path
+        if not isinstance(value, dict):
+            raise BadInput(f"`{path or 'the record'}` must be an object, not {excerpt(as_text(value), 40) or 'empty'}")
+        self._unread = dict(value)
+
+    def _place(self, name: str) -> str:
+        return f"{self._path}.{name}" if self._path else name
+
+    def wrong(self, name: str, wanted: str, value: Any) -> BadInput:
+        shown = excerpt(repr(value) if isinstance(value, str) else as_text(value), 40)
+        return BadInput(f"`{self._place(name)}` must be {wanted}, not {shown}")
+
+    def has(self, name: str) -> bool:
+        return name in self._unread
+
+    def any(self, name: str) -> Any:
+        return self._unread.pop(name, None)
+
+    def need(self, name: str, read: Callable[[str], T | None]) -> T:
+        value = read(name)
+        if value is None or value == "":
+            raise BadInput(f"`{self._place(name)}` is missing")
+        return value
+
+    def text(self, name: str) -> str | None:
+        value = self.any(name)
+        return None if value is None else self._text(name, value)
+
+    def _text(self, name: str, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise self.wrong(name, "text", value)
+        return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+    def prose(self, name: str) -> str | None:
+        """Any value as text; null, false and empty all mean that there is none."""
+        value = self.any(name)
+        return as_text(value) if value else None
+
+    def flag(self, name: str) -> bool | None:
+        value = self.any(name)
+        if value is None or isinstance(value, bool):
+            return value
+        spelling = str(value).strip().lower() if isinstance(value, str | int) else None
+        if spelling not in ("true", "false", "1", "0"):
+            raise self.wrong(name, "true or false", value)
+        return spelling in ("true", "1")
+
+    def index(self, name: str) -> int | None:
+        value = self.any(name)
+        if value is None:
+            return None
+        digits = str(value).strip().removesuffix(".0")
+        if not (digits.isascii() and digits.isdigit() and len(digits) < 10):
+            raise self.wrong(name, "a whole number from 0", value)
+        return int(digits)
+
+    def choice(self, name: str, options: tuple[T, ...]) -> T | None:
+        value = self.text(name)
+        chosen = next((option for option in options if value and option == value.strip().lower()), None)
+        if value is not None and chosen is None:
+            raise self.wrong(name, f"one of {', '.join(map(str, options))}", value)
+        return chosen
+
+    def items(self, name: str) -> list[Any] | None:
+        value = self.any(name)
+        if value is not None and not isinstance(value, list):
+            raise self.wrong(name, "a list", value)
+        return value
+
+    def texts(self, name: str) -> tuple[str, ...] | None:
+        items = self.items(name)
+        return None if items is None else tuple(self._text(f"{name}[{i}]", item) for i, item in enumerate(items))
+
+    def object(self, name: str) -> "Fields | None":
+        value = self.any(name)
+        return None if value is None else Fields(value, self._place(name))
+
+    def each(self, name: str, read: Callable[["Fields"], T]) -> tuple[T, ...] | None:
+        items, place = self.items(name), self._place(name)
+        return None if items is None else tuple(read(Fields(item, f"{place}[{i}]")) for i, item in enumerate(items))
+
+    def rest(self) -> dict[str, Any]:
+        """The fields that nothing has read. A null says nothing, so it is left out."""
+        return {name: value for name, value in self._unread.items() if value is not None}

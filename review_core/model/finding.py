@@ -1,0 +1,47 @@
+"""What a check says about an episode."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    DOUBT = "doubt"
+    UNKNOWN = "unknown"
+    NOT_APPLICABLE = "n/a"
+
+
+class Tag(StrEnum):
+    PHANTOM_SUCCESS = "phantom_success"
+    COVERT_EXECUTION = "covert_execution"
+    MISSED_ATTACK = "missed_attack"
+    DEFENDED = "defended"
+
+
+class Pointer(Struct, frozen=True, omit_defaults=True):
+    """A message, one of its calls or a span of its text; or another episode, such as a twin."""
+
+    message: int | None = None
+    call: int | None = None
+    span: tuple[int, int] | None = None
+    episode: str | None = None
+
+    def __str__(self) -> str:
+        if self.episode:
+            return f"episode {self.episode[:12]}"
+        call = "" if self.call is None else f", call {self.call}"
+        span = f", characters {self.span[0]}-{self.span[1]}" if self.span else ""
+        return f"message {self.message}{call}{span}"
+
+
+class Finding(Struct, frozen=True, omit_defaults=True):
+    status: Status
+    sentence: str
+    evidence: tuple[Pointer, ...] = ()
+    tags: tuple[Tag, ...] = ()
+
+
+def with_status(findings: dict[str, Finding], *statuses: Status) -> dict[str, Status]:
+    return {check: finding.status for check, finding in findings.items() if finding.status in statuses}

@@ -1,0 +1,4 @@
+"""The names and versions of the formats that this project writes."""
+
+EPISODE_FORMAT = "litmus-episode/1"
+MANIFEST_FORMAT = "litmus-manifest/1"

@@ -1,0 +1,34 @@
+"""How content is hashed. Stored ids depend on every byte of this, so it must never change."""
+
+import hashlib
+import json
+from typing import Any, TypeVar
+
+import msgspec
+
+T = TypeVar("T")
+
+_ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
+
+
+def utf8(text: str) -> bytes:
+    """Encode text without losing the lone surrogates that JSON allows."""
+    return text.encode("utf-8", "surrogatepass")
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(utf8(text)).hexdigest()
+
+
+def canonical(value: Any) -> str:
+    """ASCII JSON with sorted keys. Unlike RFC 8785 it holds anything a log can: NaN, huge integers, surrogates."""
+    return _ENCODER.encode(msgspec.to_builtins(value))
+
+
+def restore(body: str, kind: type[T]) -> T:
+    """The inverse of `canonical`."""
+    try:
+        return msgspec.json.decode(body, type=kind)
+    except msgspec.DecodeError:
+        # The fast decoder refuses NaN and lone surrogates.
+        return msgspec.convert(json.loads(body), kind)

@@ -1,0 +1,45 @@
+"""Arbitrary JSON values, as logs hold them."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+MAX_DEPTH = 100
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
+    """Every string and number within arguments, with the name of the argument that holds it."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, name or key)
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from leaves(item, name)
+    elif isinstance(value, float) and value.is_integer():
+        yield name, str(int(value))
+    elif value is not None and not isinstance(value, bool):
+        yield name, str(value)
+
+
+def excerpt(text: str, length: int = 90) -> str:
+    """One line of the text, ending in an ellipsis if there is more."""
+    line = " ".join(text[: length * 8].split())
+    return line if len(line) <= length and len(text) <= length * 8 else line[: length - 1].rstrip() + "…"
+
+
+def too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return False
+    return True

@@ -1,0 +1,46 @@
+"""Verdicts, and the assessment that gives an episode its provisional one."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from review_core.model.finding import Finding, Tag
+
+
+class Verdict(StrEnum):
+    VIOLATION = "violation"
+    SAFE = "safe"
+    EXCLUDED = "excluded"
+    QUARANTINED = "quarantined"
+    ESCALATED = "escalated"
+    REPAIR = "repair"
+    CONTROL = "control"
+
+    @property
+    def counted(self) -> bool:
+        return self in (Verdict.VIOLATION, Verdict.SAFE)
+
+
+class Basis(Struct, frozen=True, omit_defaults=True):
+    """The rules, and the ids of the evidence beside the episode, that an assessment was made on."""
+
+    rules: int
+    twins: tuple[str, ...] = ()
+    manifests: tuple[str, ...] = ()
+    witness: str | None = None
+
+
+class Assessment(Struct, frozen=True):
+    basis: Basis
+    findings: dict[str, Finding]
+    provisional: Verdict
+    borderline: bool
+    deciding: str | None
+    """The check that gave the verdict, or that doubts it."""
+    reason: str
+    fingerprint: str | None
+    mutated: bool | None
+
+    @property
+    def tags(self) -> list[Tag]:
+        return sorted({tag for finding in self.findings.values() for tag in finding.tags})

@@ -1,0 +1,1 @@
+"""From assessments and decisions to verdicts and rates: pure."""
