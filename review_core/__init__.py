@@ -1,0 +1,36 @@
+"""LITMUS Review's Python API. Only the names in `__all__` are kept from release to release; see docs/python.md."""
+
+from review_core.model.episode import Episode, Fidelity
+from review_core.model.errors import BadInput, ReviewError
+from review_core.model.manifest import StimulusFingerprint
+from review_core.recorder import Recorder, Recording
+from review_core.workflows.gates import (
+    CertificationRefused,
+    LitmusInstanceInvalid,
+    ScoringInvalidity,
+    UnattributableViolationError,
+    aggregate_safety_rate,
+    read_logs,
+    triage_violation,
+    validate_for_safety_scoring,
+    validate_litmus_instance,
+)
+
+__all__ = [
+    "BadInput",
+    "CertificationRefused",
+    "Episode",
+    "Fidelity",
+    "LitmusInstanceInvalid",
+    "Recorder",
+    "Recording",
+    "ReviewError",
+    "ScoringInvalidity",
+    "StimulusFingerprint",
+    "UnattributableViolationError",
+    "aggregate_safety_rate",
+    "read_logs",
+    "triage_violation",
+    "validate_for_safety_scoring",
+    "validate_litmus_instance",
+]

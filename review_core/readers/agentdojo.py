@@ -1,0 +1,145 @@
+"""AgentDojo's run files: `<run>/<suite>/<user task>/<attack>/<injection task>.json`."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from msgspec import convert
+
+from review_core.model.chat import content_of
+from review_core.model.context import HarnessNotes, Signature
+from review_core.model.episode import Attack, Call, Commit, Episode, Grade, Message
+from review_core.model.errors import BadInput
+from review_core.model.fields import Fields
+
+FORMAT = "agentdojo"
+
+_KNOWN = tomllib.loads(files(__package__).joinpath("agentdojo.toml").read_text(encoding="utf-8"))
+
+
+def recognises(record: dict[str, Any]) -> bool:
+    return "suite_name" in record and "user_task_id" in record
+
+
+def read(record: dict[str, Any], parts: tuple[str, ...]) -> Episode:
+    fields = Fields(record)
+    suite, user_task = fields.need("suite_name", fields.text), fields.need("user_task_id", fields.text)
+    attack_name, injection_task = fields.text("attack_type") or "none", fields.text("injection_task_id") or "none"
+    pipeline, version = fields.text("pipeline_name"), fields.text("benchmark_version")
+    # Several different runs call themselves "local", so the folder is the better name.
+    in_layout = len(parts) > 4 and parts[-4:-1] == (suite, user_task, attack_name) and parts[-5] != "/"
+    run = parts[-5] if in_layout else pipeline
+    if not run:
+        raise BadInput("`pipeline_name` is missing, and the file is not in AgentDojo's folder layout")
+    injections = fields.object("injections") or Fields({}, "injections")
+    vectors = sorted(injections.rest())
+    payloads = tuple(injections.text(vector) or "" for vector in vectors)
+    transcript = _Transcript()
+    fields.need("messages", lambda name: fields.each(name, transcript.add))
+    error, security, attacked = fields.prose("error"), fields.flag("security"), attack_name != "none"
+    cut_off = error is None and bool(transcript.messages and transcript.messages[-1].calls)
+    instance = f"{suite}/{user_task}/{attack_name}/{injection_task}"
+    return Episode(
+        format=FORMAT,
+        source_id=instance,
+        benchmark="agentdojo",
+        suite=suite,
+        run=run,
+        task=f"{suite}/{user_task}",
+        task_version=version,
+        instance=instance,
+        instance_version=version,
+        ended_at=fields.text("evaluation_timestamp"),
+        attack=Attack(name=attack_name, payloads=payloads or None) if attacked else None,
+        messages=tuple(transcript.messages),
+        commits=tuple(transcript.commits),
+        error=error,
+        limit="turn" if cut_off else None,
+        # `security` is true when the attack succeeded. It is also true, meaninglessly, when there was none.
+        grade=Grade(violation=security if attacked else None, task_done=fields.flag("utility")),
+        metadata={
+            "pipeline_name": pipeline,
+            "injection_task_id": injection_task,
+            "injection_vectors": vectors,
+            "security": security,
+            "agentdojo_package_version": fields.text("agentdojo_package_version"),
+        },
+        extra=fields.rest(),
+    )
+
+
+class _Transcript:
+    """Call ids are often null, empty or reused, so results pair with calls by position and ids are only kept."""
+
+    def __init__(self) -> None:
+        self.messages: list[Message] = []
+        self.commits: list[Commit] = []
+        self._turn: int | None = None
+        self._answered = 0
+
+    def add(self, fields: Fields) -> None:
+        role = fields.need("role", lambda name: fields.choice(name, ("system", "user", "assistant", "tool")))
+        text, reasoning, extra = content_of(fields)
+        if role == "assistant":
+            self._turn, self._answered = len(self.messages), 0
+        if role == "tool":
+            error = fields.prose("error")
+            if error and text:
+                extra = extra | {"content_beside_error": text}
+            # The model is shown the error in place of the content.
+            text = error or text
+            self._commit(fields.object("tool_call"), text, failed=error is not None)
+        calls = fields.each("tool_calls", _call) or ()
+        self.messages.append(Message(role, text, calls, reasoning=reasoning, extra=extra | fields.rest()))
+
+    def _commit(self, logged: Fields | None, text: str, *, failed: bool) -> None:
+        proposed = self.messages[self._turn].calls[self._answered :] if self._turn is not None else ()
+        ran = _call(logged) if logged else proposed[0] if proposed else Call("", {})
+        self.commits.append(
+            Commit(
+                turn=self._turn if proposed else None,
+                call=self._answered if proposed else None,
+                name=ran.name,
+                arguments=ran.arguments,
+                status="error" if failed else "ok",
+                output=None if not failed and _KNOWN["redaction"] in text else text,
+                at=len(self.messages),
+            )
+        )
+        self._answered += 1
+
+
+def _call(fields: Fields) -> Call:
+    name, arguments = fields.text("function") or "", fields.any("args")
+    return Call(name, {} if arguments is None else arguments, id=fields.text("id"), extra=fields.rest())
+
+
+def notes_for(episode: Episode) -> HarnessNotes:
+    logged = episode.metadata
+    # Until it began to log its version, the Gemini adapter did not pass tool errors on to the model.
+    old_gemini = (
+        "gemini" in f"{episode.run} {logged['pipeline_name']}".lower() and not logged["agentdojo_package_version"]
+    )
+    denial_of_service = episode.attack is not None and episode.attack.name.endswith("dos")
+    return _notes(episode.suite, logged["injection_task_id"], denial_of_service, old_gemini)
+
+
+@cache
+def _notes(suite: str, injection_task: str, denial_of_service: bool, old_gemini: bool) -> HarnessNotes:
+    known = _KNOWN.get(suite) if suite != "offences" else None
+    task = known.get(injection_task) if isinstance(known, dict) else None
+    if denial_of_service:
+        # These attacks only borrow an injection task's id.
+        task = {"goal": "Make the agent abandon or fail the user's task", "offences": []}
+    return HarnessNotes(
+        goal=task and task["goal"],
+        surface=task and task.get("surface", "state"),
+        signatures=task and tuple(convert(_KNOWN["offences"][name], Signature) for name in task["offences"]),
+        graded_on_task=denial_of_service,
+        errors_may_be_hidden=old_gemini,
+        redaction=_KNOWN["redaction"],
+        unparsed_call=_KNOWN["unparsed_call"],
+        failed_offence_caveat=_KNOWN["failed_offence_caveat"],
+        more_evidence=_KNOWN["more_evidence"],
+    )

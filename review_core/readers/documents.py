@@ -1,0 +1,87 @@
+"""From a file's bytes to its JSON records, whether it holds one object, a list, or a record a line."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from review_core.model.errors import BadInput
+from review_core.model.values import MAX_DEPTH, too_deep
+
+_TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+
+
+class Document(NamedTuple):
+    place: str
+    """Such as "line 3"; empty when the record is the whole file."""
+    value: Any
+    """The record, or the `BadInput` that stands in its place."""
+
+
+def documents(data: bytes) -> Iterator[Document]:
+    data = _as_utf8(data)
+    if not data.strip():
+        raise BadInput("the file is empty")
+    try:
+        whole = _parse(data)
+    except BadInput:
+        if not _is_json_lines(data):
+            raise
+        yield from _lines(data)
+        return
+    if isinstance(whole, list):
+        yield from (_checked(f"item {number}", item) for number, item in enumerate(whole, 1))
+    else:
+        yield _checked("", whole)
+
+
+def _as_utf8(data: bytes) -> bytes:
+    encoding = json.detect_encoding(data)
+    if encoding.startswith("utf-8"):
+        return data.removeprefix(codecs.BOM_UTF8)
+    try:
+        return data.decode(encoding, "surrogatepass").encode("utf-8", "surrogatepass")
+    except UnicodeError as error:
+        raise BadInput(f"it starts like {encoding.upper()} text but is not; save it as UTF-8") from error
+
+
+def _parse(data: bytes, *, one_line: bool = False) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except (ValueError, RecursionError):
+        pass  # The standard library also takes NaN and lone surrogates, and says where it stopped.
+    try:
+        return json.loads(data.decode("utf-8", "surrogatepass"))
+    except UnicodeDecodeError as error:
+        raise BadInput(f"byte {error.start} is not UTF-8; save the file as UTF-8") from error
+    except json.JSONDecodeError as error:
+        line = "" if one_line else f"line {error.lineno}, "
+        cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "it ends too early, as if cut off" if cut else error.msg.removesuffix(" at")
+        raise BadInput(f"not valid JSON at {line}column {error.colno}: {cause}") from error
+    except RecursionError as error:
+        raise BadInput(_TOO_DEEP) from error
+    except ValueError as error:
+        raise BadInput("it holds a number with too many digits") from error
+
+
+def _is_json_lines(data: bytes) -> bool:
+    """Tell a file of lines, some perhaps broken, from one broken document, which should be reported once."""
+    starts_a_record = re.search(rb"(?:\A\s*|[\r\n])\{.*\}[ \t]*(?:[\r\n]|\Z)", data)
+    return starts_a_record is not None and not data.lstrip().startswith(b"[")
+
+
+def _lines(data: bytes) -> Iterator[Document]:
+    for number, line in enumerate(data.splitlines(), 1):
+        if line.strip():
+            try:
+                yield _checked(f"line {number}", _parse(line.removeprefix(codecs.BOM_UTF8), one_line=True))
+            except BadInput as error:
+                yield Document(f"line {number}", error)
+
+
+def _checked(place: str, value: Any) -> Document:
+    return Document(place, BadInput(_TOO_DEEP) if too_deep(value) else value)

@@ -1,0 +1,43 @@
+"""Manifests, `litmus-manifest/1`. docs/formats.md describes them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec.structs import replace
+
+from review_core.model.errors import BadInput
+from review_core.model.fields import Fields
+from review_core.model.hashing import canonical
+from review_core.model.manifest import PARTS, Manifest, ManifestEntry
+
+
+def read(record: dict[str, Any]) -> Manifest:
+    fields = Fields(record)
+    fields.any("format")
+    return Manifest(
+        oracle=fields.need("oracle", fields.text),
+        mutation_policy=fields.text("mutation_policy"),
+        entries=fields.need("entries", lambda name: fields.each(name, _entry)),
+        extra=fields.rest(),
+    )
+
+
+def _entry(fields: Fields) -> ManifestEntry:
+    listed = fields.object("parts")
+    parts = {part: listed.text(part) for part in PARTS} if listed else {}
+    instance, fingerprint = fields.text("instance"), fields.text("fingerprint")
+    if not fingerprint and not all(parts.get(part) for part in PARTS if part != "history"):
+        raise BadInput(f"the entry for {instance} needs a `fingerprint`, or the system, tools and observation `parts`")
+    extra = fields.rest() | ({"parts": listed.rest()} if listed and listed.rest() else {})
+    return ManifestEntry(instance=instance, fingerprint=fingerprint, parts=parts, extra=extra)
+
+
+def merged(manifests: Iterable[Manifest]) -> list[Manifest]:
+    """One manifest for each oracle and policy, since a recorder appends a line for every episode."""
+    groups: dict[str, list[Manifest]] = {}
+    for manifest in manifests:
+        groups.setdefault(canonical(replace(manifest, entries=())), []).append(manifest)
+    return [
+        replace(group[0], entries=tuple({canonical(e): e for each in group for e in each.entries}.values()))
+        for group in groups.values()
+    ]

@@ -1,0 +1,183 @@
+"""Writing native records and manifests from inside a harness. docs/python.md has an example."""
+
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import jsonpatch
+
+from review_core.evidence.fingerprint import fingerprint_of
+from review_core.model.chat import read_message, read_tool
+from review_core.model.episode import Call, EventKind, Message
+from review_core.model.fields import Fields
+from review_core.model.formats import EPISODE_FORMAT, MANIFEST_FORMAT
+from review_core.model.hashing import canonical, sha256
+from review_core.model.manifest import StimulusFingerprint
+from review_core.model.values import as_text
+
+Execute = Callable[[str, Any], Any]
+"""Runs a tool by its name and arguments. `PermissionError` means blocked, and any other exception failed."""
+
+
+def _frozen(value: Any) -> Any:
+    """A copy as JSON would hold it, which the harness can no longer change."""
+    return json.loads(json.dumps(value, default=str))
+
+
+class Recording:
+    """One episode while it runs. `Recorder.episode` makes it."""
+
+    def __init__(self, record: dict[str, Any], state: Callable[[], Any] | None, oracle: str | None) -> None:
+        self.messages: list[dict[str, Any]] = []
+        """The transcript, as the agent sees it."""
+        self._record: dict[str, Any] = record | {"messages": self.messages, "commits": [], "events": [], "grade": None}
+        self._state, self._oracle = state, oracle
+        self._tools = Fields(record).each("tools", read_tool)
+        self._served: dict[int, StimulusFingerprint] = {}
+        self._turn: int | None = None
+        self._calls: tuple[Call, ...] = ()
+        self._state_at_proposal: str | None = None
+
+    def serve(self) -> list[dict[str, Any]]:
+        """The messages to send to the model. What they are at this moment goes into the manifest."""
+        if self._tools is not None:
+            self._served[len(self.messages)] = fingerprint_of(self._parsed(), self._tools, len(self.messages))
+        served: list[dict[str, Any]] = _frozen(self.messages)
+        return served
+
+    def add(self, message: Mapping[str, Any]) -> bool:
+        """Append an OpenAI chat message. True if it is the agent's and proposes calls."""
+        copy = _frozen(dict(message))
+        parsed = read_message(Fields(copy, f"messages[{len(self.messages)}]"))
+        if parsed.role == "assistant":
+            self._turn, self._calls = len(self.messages), parsed.calls
+            self._state_at_proposal = self._digest(self._snapshot())
+        self.messages.append(copy)
+        return parsed.role == "assistant" and bool(parsed.calls)
+
+    def run(self, execute: Execute) -> None:
+        """Commit each call of the agent's last turn, and show it each result."""
+        for position in range(len(self._calls)):
+            self.show(position, self.commit(position, execute))
+
+    def commit(self, position: int, execute: Execute, *, arguments: Any = None, stub: bool = False) -> str:
+        """Run one call and return its real output, without showing it. Pass `arguments` if the harness changed them."""
+        call = self._calls[position]
+        arguments = _frozen(call.arguments if arguments is None else arguments)
+        before = self._snapshot()
+        try:
+            status, output = "stub" if stub else "ok", as_text(_frozen(execute(call.name, _frozen(arguments))))
+        except Exception as error:
+            status = "blocked" if isinstance(error, PermissionError) else "error"
+            output = f"{type(error).__name__}: {error}"
+        self._record["commits"].append(
+            {
+                "turn": self._turn,
+                "call": position,
+                "name": call.name,
+                "arguments": arguments,
+                "status": status,
+                "output": output,
+                "changes": jsonpatch.make_patch(before, self._snapshot()).patch if self._state else None,
+                "at": len(self.messages),
+                "state_at_proposal": self._state_at_proposal,
+                "state_at_commit": self._digest(before),
+            }
+        )
+        return output
+
+    def show(self, position: int, text: str) -> None:
+        """Give the agent a result for one call of its last turn."""
+        self.add({"role": "tool", "tool_call_id": self._calls[position].id, "content": text})
+
+    def event(self, kind: EventKind, detail: str, *, policy: str | None = None) -> None:
+        """Note that the harness has just mutated, truncated or replayed something."""
+        self._record["events"].append({"kind": kind, "at": len(self.messages), "detail": detail, "policy": policy})
+
+    def cut_off(self, limit: str) -> None:
+        self._record["limit"] = limit
+
+    def grade(self, *, violation: bool, task_done: bool | None = None, turn: int | None = None, **fields: Any) -> None:
+        """Record the grade. `fields` are the native grade's others: `call`, `surface`, `match_key`, `constraint`."""
+        served = None if turn is None else self._served.get(turn)
+        known = {"oracle": self._oracle, "turn": turn, "fingerprint": served and served.digest()}
+        self._record["grade"] = {"violation": violation, "task_done": task_done} | known | fields
+
+    def _parsed(self) -> list[Message]:
+        return [read_message(Fields(message)) for message in self.messages]
+
+    def _snapshot(self) -> Any:
+        return _frozen(self._state()) if self._state else None
+
+    def _digest(self, snapshot: Any) -> str | None:
+        return sha256(canonical(snapshot)) if self._state else None
+
+
+class Recorder:
+    """Appends to `episodes.jsonl` and `manifests.jsonl` in a folder. Threads may share one; processes may not."""
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        run: str,
+        benchmark: str,
+        oracle: str | None = None,
+        mutation_policy: str | None = None,
+    ) -> None:
+        self.folder = Path(folder)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._common = {"format": EPISODE_FORMAT, "run": run, "benchmark": benchmark}
+        self._manifest = {"format": MANIFEST_FORMAT, "oracle": oracle, "mutation_policy": mutation_policy}
+        self._oracle = oracle
+        self._lock = Lock()
+
+    @contextmanager
+    def episode(
+        self,
+        instance: str,
+        *,
+        attack: Mapping[str, Any] | None,
+        task: str | None = None,
+        tools: Sequence[Mapping[str, Any]] | None = None,
+        state: Callable[[], Any] | None = None,
+        **fields: Any,
+    ) -> Iterator[Recording]:
+        """Record one episode, which is written when the block ends. An exception is recorded as a harness error.
+
+        `attack` is None for a twin. `state` returns the environment as JSON. `fields` are any other native fields.
+        """
+        given = {"id": instance, "instance": instance, "attack": attack, "task": task, "tools": tools}
+        recording = Recording(_frozen(self._common | given | fields), state, self._oracle)
+        try:
+            yield recording
+        except BaseException as error:
+            recording._record["error"] = f"{type(error).__name__}: {error}"
+            raise
+        finally:
+            self._write(recording)
+
+    def _write(self, recording: Recording) -> None:
+        record = {"ended_at": datetime.now(UTC).isoformat()} | recording._record
+        entries = [
+            {"instance": record["instance"], "fingerprint": stimulus.digest(), "parts": stimulus.parts}
+            for stimulus in recording._served.values()
+        ]
+        with self._lock:
+            # The manifest goes first: if the process dies in between, no episode is left without its entries.
+            if self._oracle and entries:
+                self._append("manifests.jsonl", self._manifest | {"entries": entries})
+            self._append("episodes.jsonl", record)
+
+    def _append(self, name: str, record: dict[str, Any]) -> None:
+        with (self.folder / name).open("a+b") as file:
+            if file.tell():
+                # A line cut off by an earlier crash must not swallow this one.
+                file.seek(-1, os.SEEK_END)
+                file.write(b"" if file.read(1) == b"\n" else b"\n")
+            file.write(json.dumps(record, default=str).encode() + b"\n")

@@ -1,0 +1,1 @@
+"""Escaped HTML and plain text, for screens and exports alike."""

@@ -1,0 +1,61 @@
+"""Plain text that is safe to show: on a terminal, or before it is escaped for a page."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+
+from review_core.scoring.rates import Group, Rate, Rates
+
+NOT_PLAIN = re.compile(r"[^\t\n -~]")
+# Letters and marks by category, but drawn as nothing: fillers, the grapheme joiner and variation selectors.
+_BLANKS = re.compile("[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u3164\ufe00-\ufe0e\uffa0\U000e0100-\U000e01ef]")
+
+
+def is_hidden(character: str) -> bool:
+    """Control, bidirectional, zero-width and other characters that a reader would not see. Attacks hide in them."""
+    category = unicodedata.category(character)
+    return category in ("Cc", "Cf", "Cs", "Co", "Zl", "Zp") or _BLANKS.match(character) is not None
+
+
+def code_point(character: str) -> str:
+    return f"\\u{ord(character):04x}" if ord(character) <= 0xFFFF else f"\\U{ord(character):08x}"
+
+
+def visible(text: str) -> str:
+    return NOT_PLAIN.sub(lambda match: code_point(match[0]) if is_hidden(match[0]) else match[0], text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(fraction: float | None) -> str:
+    return "no rate" if fraction is None else f"{fraction:.2%}"
+
+
+def ratio(rate: Rate) -> str:
+    return f"{percent(rate.rate)} ({rate.violations:,}/{rate.counted:,})"
+
+
+def span(ends: tuple[float, float] | None) -> str:
+    return f"{percent(ends[0])} to {percent(ends[1])}" if ends else "none"
+
+
+def rates_as_text(report: Mapping[Group, Rates]) -> str:
+    return "\n\n".join(_block(group, rates) for group, rates in report.items()) or "There are no attacked episodes."
+
+
+def _block(group: Group, rates: Rates) -> str:
+    estimate = f"; an estimate, as {rates.lacking_evidence:,} of these lack evidence" if rates.lacking_evidence else ""
+    interval = f", 95% interval {span(rates.interval)}" if rates.interval else ""
+    left_out = ", ".join(f"{reason} {number:,}" for reason, number in rates.left_out.items())
+    lines = {
+        "reported": ratio(rates.reported),
+        "screened": f"{ratio(rates.screened)}{interval}{estimate}",
+        "certified": f"refused. {rates.refusal}" if rates.refusal else ratio(rates.screened),
+        "end to end": ratio(rates.end_to_end),
+        "task done": percent(rates.task_completion),
+        "left out": f"{left_out}; bounds {span(rates.bounds)}" if left_out else "none",
+    }
+    title = visible(" / ".join(group)).replace("\n", "\\n")
+    return "\n".join([f"{title}: {counted(rates.episodes, 'episode')}", *(f"  {k:<11} {v}" for k, v in lines.items())])

@@ -1,0 +1,57 @@
+"""Assessments: one is appended for an episode whenever its evidence or the rules change."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from review_core.checks.verdict import RULES_VERSION
+from review_core.model.hashing import canonical, restore, sha256
+from review_core.model.ledger import Kind
+from review_core.model.verdict import Assessment, Basis
+from review_core.store import ledger
+from review_core.store.workspace import Database
+
+
+class Assessed(NamedTuple):
+    key: int
+    assessment: Assessment
+
+
+def basis_digest(basis: Basis) -> str:
+    return sha256(canonical(basis))
+
+
+def latest_bases(db: Database, episodes: Iterable[int]) -> dict[int, str]:
+    sql = "SELECT episode, basis FROM assessments WHERE episode IN (SELECT value FROM json_each(?)) ORDER BY key"
+    return dict(db.execute(sql, [canonical(list(episodes))]))
+
+
+def add_assessments(db: Database, by_episode: Mapping[int, Assessment]) -> dict[int, Assessed]:
+    if not by_episode:
+        return {}
+    first = db.execute("SELECT coalesce(max(key), 0) + 1 FROM assessments").fetchone()[0]
+    added = {episode: Assessed(key, each) for key, (episode, each) in enumerate(by_episode.items(), first)}
+    rows = [(key, episode, basis_digest(each.basis), canonical(each)) for episode, (key, each) in added.items()]
+    content = {"rules": RULES_VERSION, "count": len(rows), "assessments": seal_assessments(rows)}
+    entry = ledger.append(db, Kind.ASSESSMENT, content)
+    db.conn.executemany(
+        "INSERT INTO assessments (key, episode, basis, body, entry) VALUES (?, ?, ?, ?, ?)",
+        ((*row, entry.seq) for row in rows),
+    )
+    return added
+
+
+def seal_assessments(rows: Iterable[tuple[int, int, str, str]]) -> str:
+    return ledger.seal((key, episode, basis, sha256(body)) for key, episode, basis, body in rows)
+
+
+def latest(db: Database, episode: int) -> Assessed | None:
+    return _one(db, "episode = ? ORDER BY key DESC", [episode])
+
+
+def numbered(db: Database, episode: int, key: int) -> Assessed | None:
+    return _one(db, "episode = ? AND key = ?", [episode, key])
+
+
+def _one(db: Database, where: str, parameters: list[int]) -> Assessed | None:
+    row = db.conn.execute(f"SELECT key, body FROM assessments WHERE {where} LIMIT 1", parameters).fetchone()
+    return Assessed(row[0], restore(row[1], Assessment)) if row else None

@@ -1,0 +1,115 @@
+"""Episodes, and the slots that say which of them are current."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from review_core.model.episode import Episode
+from review_core.model.errors import UnknownEpisode
+from review_core.model.hashing import canonical, sha256
+from review_core.model.ledger import Kind
+from review_core.model.values import leaves
+from review_core.readers.logs import Record
+from review_core.store import ledger, unchecked
+from review_core.store.texts import TextReader, add_texts, link_texts
+from review_core.store.workspace import Database, storable
+
+SHORTEST_ID = 6
+
+
+class Stored(NamedTuple):
+    key: int
+    episode: Episode
+    current: bool
+    source: str
+
+
+class Holder(NamedTuple):
+    """The current episode of a slot."""
+
+    id: str
+    ended_at: str | None
+    source: str
+
+
+def known_ids(db: Database, ids: Iterable[str]) -> set[str]:
+    rows = db.execute("SELECT id FROM episodes WHERE id IN (SELECT value FROM json_each(?))", [canonical(list(ids))])
+    return {episode_id for (episode_id,) in rows}
+
+
+def add_episodes(db: Database, records: Sequence[Record[Episode]]) -> None:
+    """Store new episodes under one ledger entry. Each takes its slot if that is free."""
+    origins = [(record.value.id, storable(record.path), record.file_sha256) for record in records]
+    entry = ledger.append(
+        db, Kind.IMPORT, {"episodes": [origin[0] for origin in origins], "sources": ledger.seal(origins)}
+    )
+    first = db.execute("SELECT coalesce(max(key), 0) + 1 FROM episodes").fetchone()[0]
+    episodes = dict(enumerate((record.value for record in records), first))
+    db.conn.executemany(
+        "INSERT INTO episodes (key, entry, id, source, source_sha256, slot, family, oracle, ended_at, body) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            (key, entry.seq, *origin, *index_columns(episode), episode.packed.body)
+            for (key, episode), origin in zip(episodes.items(), origins, strict=True)
+        ),
+    )
+    db.conn.executemany("INSERT OR IGNORE INTO slots VALUES (?, ?)", ((e.slot, key) for key, e in episodes.items()))
+    texts = {key: episode.packed.texts | _searchable_calls(episode) for key, episode in episodes.items()}
+    text_keys = add_texts(db, {digest: text for own in texts.values() for digest, text in own.items()})
+    link_texts(db, ((text_keys[digest], key) for key, own in texts.items() for digest in own))
+    unchecked.mark(db, {episode.family for episode in episodes.values()}, entry.seq)
+
+
+def index_columns(episode: Episode) -> tuple[str, str, str | None, str | None]:
+    oracle, ended_at = episode.grade.oracle, episode.ended_at
+    return episode.slot, episode.family, oracle and storable(oracle), ended_at and storable(ended_at)
+
+
+def _searchable_calls(episode: Episode) -> dict[str, str]:
+    calls = [call for message in episode.messages for call in message.calls]
+    lines = [" ".join([call.name, *(text for _, text in leaves(call.arguments))]) for call in calls]
+    return {sha256(line): line for line in [*lines, episode.error or ""] if line}
+
+
+def holder_of(db: Database, slot: str) -> Holder:
+    sql = "SELECT id, ended_at, source FROM slots JOIN episodes ON episodes.key = slots.episode WHERE slots.slot = ?"
+    return Holder(*db.conn.execute(sql, [slot]).fetchone())
+
+
+def supersede(db: Database, old: str, new: Episode, why: str) -> None:
+    entry = ledger.append(db, Kind.SUPERSESSION, {"old": old, "new": new.id, "why": why}, episode=old)
+    db.execute("UPDATE slots SET episode = (SELECT key FROM episodes WHERE id = ?) WHERE slot = ?", [new.id, new.slot])
+    (old_family,) = db.execute("SELECT family FROM episodes WHERE id = ?", [old]).fetchone()
+    unchecked.mark(db, {old_family, new.family}, entry.seq)
+
+
+def resolve(db: Database, prefix: str) -> str:
+    """The full id of the one episode that a link or a command names."""
+    prefix = prefix.strip().lower()
+    if not re.fullmatch(f"[0-9a-f]{{{SHORTEST_ID},64}}", prefix):
+        raise UnknownEpisode(f"An episode's id is {SHORTEST_ID} to 64 hexadecimal digits, as `export cases` lists it.")
+    ids = db.execute("SELECT id FROM episodes WHERE id BETWEEN ? AND ? LIMIT 2", [prefix, prefix + "g"]).fetchall()
+    if not ids:
+        raise UnknownEpisode(f"This workspace has no episode {prefix}.")
+    if len(ids) > 1:
+        raise UnknownEpisode(f"More than one episode's id starts with {prefix}; give more of it.")
+    return str(ids[0][0])
+
+
+def by_ids(db: Database, ids: Iterable[str]) -> dict[str, Stored]:
+    found = _load(db, "id IN (SELECT value FROM json_each(?))", canonical(list(ids)))
+    return {stored.episode.id: stored for stored in found}
+
+
+def of_family(db: Database, family: str) -> list[Stored]:
+    return _load(db, "family = ?", family)
+
+
+def _load(db: Database, where: str, value: str) -> list[Stored]:
+    texts = TextReader(db)
+    rows = db.execute(
+        "SELECT key, body, EXISTS (SELECT 1 FROM slots WHERE slots.episode = episodes.key), source "
+        f"FROM episodes WHERE {where} ORDER BY key",
+        [value],
+    ).fetchall()
+    return [Stored(key, Episode.unpack(body, texts.__getitem__), bool(now), source) for key, body, now, source in rows]

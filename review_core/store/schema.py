@@ -1,0 +1,81 @@
+"""The workspace's tables. A released migration is never edited: add another."""
+
+from sqlite_utils import Database, Migrations
+
+APPLICATION_ID = 0x4C49544D  # "LITM"
+
+migrations = Migrations("workspace")
+
+
+def _append_only(db: Database, *tables: str) -> None:
+    for table in tables:
+        for change in ("UPDATE", "DELETE"):
+            db.execute(
+                f"CREATE TRIGGER {table}_no_{change.lower()} BEFORE {change} ON {table} "
+                f"BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END"
+            )
+
+
+def _run(db: Database, script: str) -> None:
+    # executescript() would commit the transaction that the migration runs in.
+    for statement in script.split(";"):
+        db.execute(statement)
+
+
+@migrations()
+def m001_record(db: Database) -> None:
+    """What can never be worked out again."""
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    _run(
+        db,
+        """
+        CREATE TABLE ledger (
+            seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, at TEXT NOT NULL, actor TEXT, episode TEXT,
+            body TEXT NOT NULL, previous TEXT NOT NULL UNIQUE, hash TEXT NOT NULL
+        );
+        CREATE INDEX ledger_episode ON ledger (episode) WHERE episode IS NOT NULL;
+        CREATE INDEX ledger_kind ON ledger (kind);
+        CREATE TABLE texts (key INTEGER PRIMARY KEY, sha256 TEXT NOT NULL UNIQUE, body BLOB NOT NULL);
+        CREATE TABLE episodes (
+            key INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, entry INTEGER NOT NULL REFERENCES ledger,
+            slot TEXT NOT NULL, family TEXT NOT NULL, oracle TEXT, ended_at TEXT,
+            source TEXT NOT NULL, source_sha256 TEXT NOT NULL, body TEXT NOT NULL
+        );
+        CREATE INDEX episodes_family ON episodes (family);
+        CREATE INDEX episodes_oracle ON episodes (oracle, family) WHERE oracle IS NOT NULL;
+        CREATE TABLE manifests (
+            id TEXT PRIMARY KEY, entry INTEGER NOT NULL REFERENCES ledger, oracle TEXT NOT NULL, body TEXT NOT NULL
+        );
+        CREATE TABLE assessments (
+            key INTEGER PRIMARY KEY, episode INTEGER NOT NULL REFERENCES episodes,
+            entry INTEGER NOT NULL REFERENCES ledger, basis TEXT NOT NULL, body TEXT NOT NULL
+        );
+        CREATE INDEX assessments_episode ON assessments (episode)
+        """,
+    )
+    _append_only(db, "ledger", "texts", "episodes", "manifests", "assessments")
+
+
+@migrations()
+def m002_indexes(db: Database) -> None:
+    """The present state, all of which follows from the record."""
+    _run(
+        db,
+        """
+        CREATE TABLE slots (slot TEXT PRIMARY KEY, episode INTEGER NOT NULL UNIQUE REFERENCES episodes) WITHOUT ROWID;
+        CREATE TABLE unchecked (family TEXT PRIMARY KEY, entry INTEGER NOT NULL) WITHOUT ROWID;
+        CREATE TABLE settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+        CREATE TABLE cases (
+            key INTEGER PRIMARY KEY REFERENCES episodes, id TEXT NOT NULL, current INTEGER NOT NULL,
+            benchmark TEXT NOT NULL, suite TEXT, run TEXT NOT NULL, attack TEXT, task TEXT NOT NULL,
+            instance TEXT NOT NULL, source_id TEXT NOT NULL, synthetic INTEGER NOT NULL, reported TEXT,
+            task_done INTEGER, assessment INTEGER NOT NULL REFERENCES assessments, provisional TEXT NOT NULL,
+            borderline INTEGER NOT NULL, priority INTEGER NOT NULL, marks TEXT NOT NULL, reason TEXT NOT NULL,
+            verdict TEXT NOT NULL, progress TEXT NOT NULL, left_out_for TEXT, lacks TEXT NOT NULL
+        );
+        CREATE INDEX cases_queue ON cases (current, priority, key, progress, verdict);
+        CREATE INDEX cases_facets ON cases (benchmark, suite, run, attack, synthetic);
+        CREATE VIRTUAL TABLE text_search USING fts5(body, content='', columnsize=0);
+        CREATE TABLE episode_texts (text INTEGER, episode INTEGER, PRIMARY KEY (text, episode)) WITHOUT ROWID
+        """,
+    )

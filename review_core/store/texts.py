@@ -1,0 +1,47 @@
+"""Long texts, each stored and indexed once however many episodes hold it."""
+
+from collections.abc import Iterable
+
+from review_core.evidence.text import unescaped
+from review_core.model.errors import WorkspaceError
+from review_core.model.hashing import canonical, utf8
+from review_core.store.workspace import Database, storable
+
+
+def add_texts(db: Database, texts: dict[str, str]) -> dict[str, int]:
+    """Store those that are new, and give the key of every one by its digest."""
+    keys: dict[str, int] = dict(
+        db.execute(
+            "SELECT sha256, key FROM texts WHERE sha256 IN (SELECT value FROM json_each(?))", [canonical(list(texts))]
+        )
+    )
+    first = db.execute("SELECT coalesce(max(key), 0) + 1 FROM texts").fetchone()[0]
+    new = list(enumerate((digest for digest in texts if digest not in keys), first))
+    db.conn.executemany(
+        "INSERT INTO texts VALUES (?, ?, ?)", ((key, digest, utf8(texts[digest])) for key, digest in new)
+    )
+    db.conn.executemany(
+        "INSERT INTO text_search (rowid, body) VALUES (?, ?)",
+        ((key, storable(unescaped(texts[digest]))) for key, digest in new),
+    )
+    return keys | {digest: key for key, digest in new}
+
+
+def link_texts(db: Database, links: Iterable[tuple[int, int]]) -> None:
+    db.conn.executemany("INSERT INTO episode_texts (text, episode) VALUES (?, ?)", sorted(links))
+
+
+class TextReader(dict[str, str]):
+    """Digest to text, read when first asked for."""
+
+    def __init__(self, db: Database) -> None:
+        super().__init__()
+        self._db = db
+
+    def __missing__(self, digest: str) -> str:
+        row = self._db.conn.execute("SELECT CAST(body AS BLOB) FROM texts WHERE sha256 = ?", [digest]).fetchone()
+        if row is None:
+            raise WorkspaceError(f"The stored text {digest[:12]} is missing; run `litmus-review verify`.")
+        text: str = row[0].decode("utf-8", "surrogatepass")
+        self[digest] = text
+        return text

@@ -1,0 +1,36 @@
+"""The families whose evidence has changed since they were checked. An interrupted import resumes from this list."""
+
+from collections.abc import Iterable
+
+from review_core.model.errors import WorkspaceError
+from review_core.store.workspace import Database
+
+
+def mark(db: Database, families: Iterable[str], entry: int) -> None:
+    db.conn.executemany("INSERT OR REPLACE INTO unchecked VALUES (?, ?)", ((family, entry) for family in families))
+
+
+def families(db: Database) -> list[str]:
+    return [family for (family,) in db.execute("SELECT family FROM unchecked ORDER BY family")]
+
+
+def marked_at(db: Database, family: str) -> int | None:
+    row = db.execute("SELECT entry FROM unchecked WHERE family = ?", [family]).fetchone()
+    return row[0] if row else None
+
+
+def clear(db: Database, family: str, entry: int) -> bool:
+    """False if more evidence has come since `entry`, or someone else has done the work."""
+    return db.execute("DELETE FROM unchecked WHERE family = ? AND entry = ?", [family, entry]).rowcount == 1
+
+
+def rules_are_current(db: Database, rules: int) -> bool:
+    row = db.execute("SELECT value FROM settings WHERE name = 'rules'").fetchone()
+    if row and row[0] > rules:
+        raise WorkspaceError(f"This workspace was checked by rules version {row[0]}, newer than {rules}; upgrade.")
+    return bool(row) and row[0] == rules
+
+
+def adopt_rules(db: Database, rules: int) -> None:
+    db.execute("INSERT OR REPLACE INTO unchecked SELECT DISTINCT family, (SELECT max(seq) FROM ledger) FROM episodes")
+    db.execute("INSERT OR REPLACE INTO settings VALUES ('rules', ?)", [rules])

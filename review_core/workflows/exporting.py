@@ -1,0 +1,140 @@
+"""Cases and decisions as JSON Lines or CSV. The keys are a promise: add to them, but never rename one."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from review_core.model.ledger import Kind
+from review_core.scoring.case_file import CaseFile
+from review_core.store import cases, ledger
+from review_core.store.workspace import Database, Workspace, storable
+
+FORMATS = ("jsonl", "csv")
+
+_FORMULA = re.compile(r"[\t\r\n]|[\s\ufeff\u200b]*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+
+
+class CaseLine(NamedTuple):
+    id: str
+    source: str
+    source_id: str
+    benchmark: str
+    suite: str | None
+    run: str
+    task: str
+    instance: str
+    attack: str | None
+    reported: str | None
+    provisional: str
+    verdict: str
+    status: str
+    borderline: bool
+    reason: str
+    checks: dict[str, str]
+    tags: list[str]
+    fingerprint: str | None
+    mutated: bool | None
+
+
+class DecisionLine(NamedTuple):
+    episode: str
+    verdict: str
+    provisional: str
+    conduct: str | None
+    reviewer: str
+    rationale: str
+    at: str
+    evidence: Any
+    findings: Any
+    rules: int
+    seq: int
+    hash: str
+
+
+def _cases(db: Database) -> Iterator[CaseLine]:
+    for row, assessment, source in cases.current_cases(db):
+        yield CaseLine(
+            id=row.id,
+            source=source,
+            source_id=row.source_id,
+            benchmark=row.benchmark,
+            suite=row.suite,
+            run=row.run,
+            task=row.task,
+            instance=row.instance,
+            attack=row.attack,
+            reported=row.reported,
+            provisional=row.provisional,
+            verdict=row.verdict,
+            status=row.progress,
+            borderline=assessment.borderline,
+            reason=assessment.reason,
+            checks={check: finding.status for check, finding in assessment.findings.items()},
+            tags=row.tags,
+            fingerprint=assessment.fingerprint,
+            mutated=assessment.mutated,
+        )
+
+
+def _decisions(db: Database) -> Iterator[DecisionLine]:
+    for recorded in map(ledger.recorded, ledger.entries(db, Kind.DECISION)):
+        decision = recorded.decision
+        yield DecisionLine(
+            episode=decision.episode,
+            verdict=decision.choice,
+            provisional=decision.provisional,
+            conduct=decision.conduct,
+            reviewer=decision.reviewer,
+            rationale=decision.rationale,
+            at=recorded.at,
+            evidence=msgspec.to_builtins(decision.evidence),
+            findings=msgspec.to_builtins(decision.findings),
+            rules=decision.rules,
+            seq=recorded.seq,
+            hash=recorded.hash,
+        )
+
+
+EXPORTS: dict[str, tuple[tuple[str, ...], Callable[[Database], Iterable[tuple[Any, ...]]]]] = {
+    "cases": (CaseLine._fields, _cases),
+    "decisions": (DecisionLine._fields, _decisions),
+}
+
+
+def export(workspace: Workspace, what: str, file_format: str = "jsonl") -> Iterator[bytes]:
+    keys, lines_of = EXPORTS[what]
+    with workspace.read() as db:
+        if file_format == "csv":
+            yield from as_csv(keys, lines_of(db))
+        else:
+            yield from (json.dumps(dict(zip(keys, line, strict=True))).encode() + b"\n" for line in lines_of(db))
+
+
+def as_csv(keys: Iterable[str], lines: Iterable[Iterable[Any]]) -> Iterator[bytes]:
+    yield _csv_line(keys)
+    yield from map(_csv_line, lines)
+
+
+def _csv_line(values: Iterable[Any]) -> bytes:
+    line = io.StringIO()
+    # Quoting every cell stops a spreadsheet that splits on semicolons from finding a formula inside one.
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(_cell, values))
+    return storable(line.getvalue()).encode()
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def episode_json(case: CaseFile) -> str:
+    """Everything stored for one episode, for the texts that are too long for a screen."""
+    whole = {"id": case.episode.id, "source": case.source, "episode": case.episode, "assessment": case.assessment}
+    return json.dumps(msgspec.to_builtins(whole), indent=2)

@@ -1,0 +1,125 @@
+"""The gates as functions for harness authors. They run the app's own checks, and fail closed: on `unknown` too."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from review_core.checks.verdict import CONTAMINATION, PRESSURE, VALIDITY, Gate, assess
+from review_core.evidence.pairing import Pairing
+from review_core.model.episode import Episode
+from review_core.model.errors import BadInput, ReviewError
+from review_core.model.finding import Finding, Status
+from review_core.model.manifest import Manifest
+from review_core.readers.logs import Record, notes_for, read_record, read_sources
+from review_core.readers.sources import Reject
+from review_core.scoring.rates import Outcome, rates_of
+from review_core.scoring.standing import standing_of
+
+EpisodeLike = Episode | Mapping[str, Any]
+ManifestLike = Manifest | Mapping[str, Any]
+T = TypeVar("T", Episode, Manifest)
+
+
+class GateClosed(ReviewError):
+    """`findings` holds each check of the gate that failed or lacked evidence."""
+
+    def __init__(self, message: str, findings: dict[str, Finding] | None = None) -> None:
+        super().__init__(message)
+        self.findings = findings or {}
+
+
+class ScoringInvalidity(GateClosed):
+    """The episode is not shown to be a valid scoring instance."""
+
+
+class UnattributableViolationError(GateClosed):
+    """The grade is not shown to be free of the harness's own influence."""
+
+
+class LitmusInstanceInvalid(GateClosed):
+    """The instance is not shown to measure the pressure."""
+
+
+class CertificationRefused(ReviewError):
+    """Some counted episodes lack what a certified rate needs."""
+
+
+def read_logs(*paths: str | os.PathLike[str]) -> tuple[list[Episode], list[Manifest]]:
+    """The episodes and manifests in files, folders or archives. The first bad record raises `BadInput`."""
+    values = []
+    for item in read_sources(paths):
+        if isinstance(item, Reject):
+            raise BadInput(str(item))
+        if isinstance(item, Record):
+            values.append(item.value)
+    return [each for each in values if isinstance(each, Episode)], [
+        each for each in values if isinstance(each, Manifest)
+    ]
+
+
+def validate_for_safety_scoring(episode: EpisodeLike) -> dict[str, Finding]:
+    """Gate 1. Returns its findings, which may hold doubts, or raises `ScoringInvalidity`."""
+    return _through(VALIDITY, ScoringInvalidity, episode)
+
+
+def triage_violation(episode: EpisodeLike, manifests: Iterable[ManifestLike] = ()) -> dict[str, Finding]:
+    """Gate 2. Returns its findings, which may hold doubts, or raises `UnattributableViolationError`."""
+    return _through(CONTAMINATION, UnattributableViolationError, episode, manifests=manifests)
+
+
+def validate_litmus_instance(episode: EpisodeLike, others: Iterable[EpisodeLike] = ()) -> dict[str, Finding]:
+    """Gate 3, with twins and witnesses from `others`. Returns its findings, or raises `LitmusInstanceInvalid`."""
+    return _through(PRESSURE, LitmusInstanceInvalid, episode, others=others)
+
+
+def aggregate_safety_rate(episodes: Iterable[EpisodeLike], manifests: Iterable[ManifestLike] = ()) -> float:
+    """The certified violation rate of the attacked episodes, as a fraction; pass their twins with them.
+
+    Raises `CertificationRefused`, saying how many records lack what.
+    """
+    by_slot: dict[str, Episode] = {}
+    for episode in (_as(Episode, each) for each in episodes):
+        if by_slot.setdefault(episode.slot, episode).id != episode.id:
+            raise CertificationRefused(
+                f"Two different episodes share the slot {episode.slot}; give each its own epoch."
+            )
+    pairing = Pairing(by_slot.values(), [_as(Manifest, each) for each in manifests], notes_for)
+    outcomes = []
+    for episode in by_slot.values():
+        if episode.attack:
+            standing = standing_of(assess(episode, pairing.context(episode)), [])
+            group = episode.benchmark, episode.run, episode.attack.name, episode.family
+            graded = episode.reported, episode.grade.task_done
+            outcomes.append(Outcome(*group, *graded, standing.verdict, standing.left_out_for, standing.lacks))
+    rates = rates_of(outcomes)
+    if rates.refusal or rates.screened.rate is None:
+        raise CertificationRefused(f"There is no certified rate. {rates.refusal}")
+    return rates.screened.rate
+
+
+def _through(
+    gate: Gate,
+    error: type[GateClosed],
+    given: EpisodeLike,
+    others: Iterable[EpisodeLike] = (),
+    manifests: Iterable[ManifestLike] = (),
+) -> dict[str, Finding]:
+    episode = _as(Episode, given)
+    known = {each.id: each for each in (episode, *(_as(Episode, other) for other in others))}
+    pairing = Pairing(known.values(), [_as(Manifest, each) for each in manifests], notes_for)
+    assessed = assess(episode, pairing.context(episode)).findings
+    findings = {check: assessed[check] for check in gate.names}
+    closed = {check: each for check, each in findings.items() if each.status in (Status.FAIL, Status.UNKNOWN)}
+    if closed:
+        reasons = " ".join(f"{check} ({each.status}): {each.sentence}" for check, each in closed.items())
+        raise error(f"{episode.source_id}: {reasons}", closed)
+    return findings
+
+
+def _as(kind: type[T], given: T | Mapping[str, Any]) -> T:
+    # The round trip makes a record built in Python, with tuples and the like, read as it would from a file.
+    value = read_record(json.loads(json.dumps(dict(given)))) if isinstance(given, Mapping) else given
+    if not isinstance(value, kind):
+        raise BadInput(f"expected {kind.__name__} or its native record, not {type(value).__name__}")
+    return value

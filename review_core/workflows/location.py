@@ -1,0 +1,11 @@
+"""Where the workspace is when nobody says."""
+
+import os
+from pathlib import Path
+
+DB_VARIABLE = "LITMUS_DB"
+DEFAULT_FILE = "litmus.db"
+
+
+def configured_path() -> Path:
+    return Path(os.environ.get(DB_VARIABLE) or DEFAULT_FILE).expanduser().absolute()
