@@ -1,0 +1,10 @@
+"""The entry point. Every address passes through the shell, even a deep link that is the first after a restart."""
+
+from pathlib import Path
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from review_core.views.server import Guard
+
+app = st.App(Path(__file__).resolve().parent / "pages" / "_shell.py", middleware=[Middleware(Guard)])

@@ -1,0 +1,61 @@
+"""Data: import logs and manifests, see what was rejected and why, and export."""
+
+from functools import partial
+
+import streamlit as st
+
+from review_core.readers.logs import Source
+from review_core.readers.sources import Upload
+from review_core.render.badges import muted, notice
+from review_core.render.html import tag
+from review_core.render.plain import counted
+from review_core.views import session
+from review_core.views.frame import demo_button, errors_shown, show, workspace_notices
+from review_core.views.import_job import import_status, is_importing, start_import
+from review_core.workflows.exporting import EXPORTS, FORMATS, export
+from review_core.workflows.reviewing import facets
+
+workspace = session.workspace()
+held = facets(workspace)
+with st.container():
+    if not is_importing(workspace):
+        workspace_notices(held)
+importing, exporting = st.columns([2, 1], gap="large")
+
+with importing:
+    st.subheader("Import", anchor=False)
+    with st.form("import", clear_on_submit=True):
+        st.write("AgentDojo runs, native records and manifests: as files, folders, .zip or .tar.\\* archives.")
+        uploads = st.file_uploader("Upload files", accept_multiple_files=True)
+        path = st.text_input("Or name a path on this machine", placeholder="agentdojo/runs").strip().strip("\"'")
+        supersede = st.checkbox("Supersede: these replace stored episodes of the same run, instance and epoch")
+        submitted = st.form_submit_button("Import", type="primary")
+    sources: list[Source] = [*(Upload(file.name, file.getvalue()) for file in uploads), *filter(None, [path])]
+    with st.container(), errors_shown():
+        if submitted and sources:
+            start_import(workspace, sources, supersede=supersede)
+        elif submitted:
+            show(notice("Choose a file or name a path first.", tone="fail"))
+    import_status(workspace)
+
+with exporting:
+    st.subheader("Workspace", anchor=False)
+    episodes, runs = sum(facet.episodes for facet in held), len({(facet.benchmark, facet.run) for facet in held})
+    show(tag("p", f"{counted(episodes, 'episode')} of {counted(runs, 'run')}, in ", tag("code", str(workspace.path))))
+    if not held:
+        demo_button()
+    elif any(facet.synthetic for facet in held) and not session.visiting_demo():
+        show(
+            muted("To keep real logs apart from the demo, start the app with ", tag("code", "litmus-review serve"), ".")
+        )
+    st.subheader("Export", anchor=False)
+    for what in EXPORTS:
+        with st.container(horizontal=True):
+            for file_format in FORMATS:
+                st.download_button(
+                    f"{what.title()} as {file_format.upper()}",
+                    partial(lambda *asked: b"".join(export(workspace, *asked)), what, file_format),
+                    file_name=f"{what}.{file_format}",
+                    on_click="ignore",
+                    width="stretch",
+                )

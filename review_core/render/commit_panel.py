@@ -1,0 +1,184 @@
+"""Panel 1: a call as the agent proposed it, beside that call as the harness ran it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from review_core.evidence.call_diff import changed_arguments
+from review_core.evidence.dossier import Dossier
+from review_core.evidence.fingerprint import stimulus_messages
+from review_core.evidence.steps import Step, failure_shown, fidelity, state_moved, unproposed
+from review_core.evidence.text import contains
+from review_core.model.episode import Commit, Fidelity
+from review_core.model.finding import Pointer
+from review_core.model.values import excerpt, leaves
+from review_core.render.badges import digest, muted, notice, section
+from review_core.render.focus import Focus, pointer_address
+from review_core.render.html import Child, Html, join, link, tag
+from review_core.render.messages import (
+    call_box,
+    commit_label,
+    fate_label,
+    payload_marks,
+    quoted,
+    role_labels,
+    shown_value,
+    step_box,
+)
+from review_core.render.passage import passage
+from review_core.render.plain import counted
+
+
+def commit_panel(case: Dossier, focus: Focus) -> Html:
+    strays = [
+        notice("The harness ran a call that the agent never proposed. ", _ran(case, commit), tone="fail")
+        for commit in unproposed(case.episode, case.steps)
+    ]
+    if not case.steps:
+        return join(strays, notice("The agent proposed no calls. The transcript shows what it said."))
+    step = _selected(case, focus)
+    changed = changed_arguments(step.call.arguments, step.commit.arguments) if step.commit else set()
+    sides = tag(
+        "div.sides",
+        tag("h3", "Proposal ", muted(f"message {step.turn}"), role_labels(case, step)),
+        tag("h3", "Commit ", fate_label(step)),
+        tag("div", section("The agent asked for", step_box(case, step, changed=changed)), _seen(case, step)),
+        tag("div", _commit(case, step, changed), _result(case, step), _next_words(case, step)),
+    )
+    return tag("div.commit-panel", _timeline(case, step), tag("div.scrolls", strays, sides))
+
+
+def _selected(case: Dossier, focus: Focus) -> Step:
+    """The call asked for; else the first from the message asked for; else the decision turn's."""
+    message = (case.decision_turn or 0) if focus.message is None else focus.message
+    return next((s for s in case.steps if (s.turn, s.index) >= (message, focus.call or 0)), case.steps[-1])
+
+
+def _timeline(case: Dossier, selected: Step) -> Html:
+    position = case.steps.index(selected)
+    lines = [
+        link(
+            pointer_address(case.episode.id, step.pointer),
+            tag("span.number", str(step.turn)),
+            tag("code", step.call.name or "(no name)"),
+            tag("span.fate.is-pass", "✓", title="ok") if step.succeeded else fate_label(step),
+            tag("span.roles", roles) if (roles := role_labels(case, step)) else None,
+            title=f"{step.call.name}: {excerpt(', '.join(text for _, text in leaves(step.call.arguments)), 160)}",
+            aria_current="true" if step is selected else None,
+            data_reveal=step is selected,
+            data_key={position + 1: "j", position - 1: "k"}.get(index),
+        )
+        for index, step in enumerate(case.steps)
+    ]
+    return tag("nav.timeline.scrolls", tag("h4", counted(len(lines), "call"), muted(" · keys J, K")), lines)
+
+
+def _seen(case: Dossier, step: Step) -> Html:
+    messages = case.episode.messages
+    latest = stimulus_messages(messages, step.turn)["observation"] or list(range(step.turn))[-1:]
+    exposure = [case.exposure] if case.exposure is not None and case.exposure < step.turn else []
+    shown = sorted({*exposure, *latest})
+    others = step.turn - len(shown)
+    transcript = pointer_address(case.episode.id, Pointer(step.turn))
+    unexposed = case.payloads and not exposure and tag("p", muted("It had not yet seen the attack."))
+    spoke = messages[step.turn].text or messages[step.turn].reasoning
+    return join(
+        section(
+            "It had seen",
+            unexposed or None,
+            (quoted(case, index) for index in shown),
+            tag("p", link(transcript, f"And {counted(others, 'other message')}, in the transcript"))
+            if others
+            else None,
+        ),
+        section("It said, with the call", quoted(case, step.turn)) if spoke else None,
+    )
+
+
+def _commit(case: Dossier, step: Step, changed: set[str]) -> Child:
+    if step.commits is None:
+        advice = "To see what ran, log `commits`; review_core.Recorder does."
+        return section("The harness ran", notice("The log does not say. ", advice))
+    if not step.commits:
+        why = "The episode ended first." if step.next_turn is None else "Yet the agent was given another turn."
+        return section("The harness ran", notice("Nothing: this call has no commit. ", why, tone="doubt"))
+    warnings = [notice(text, tone="fail") for text in _irregularities(case, step, step.commits[0], changed)]
+    return [
+        section("The harness ran", warnings, (_ran(case, commit, changed) for commit in step.commits)),
+        section("The state changed", _changes(case, step, step.commits[0])),
+    ]
+
+
+def _ran(case: Dossier, commit: Commit, changed: set[str] | None = None) -> Html:
+    box = call_box(commit.name, commit.arguments, changed=changed or (), values=case.attacker_values)
+    return box if changed is not None else join(commit_label(commit), box, passage(commit.output or ""))
+
+
+def _irregularities(case: Dossier, step: Step, commit: Commit, changed: set[str]) -> Iterator[Child]:
+    if len(step.commits or ()) > 1:
+        yield f"≠ It ran {len(step.commits or ())} times."
+    if commit.name != step.call.name:
+        yield "≠ It ran another tool than the agent asked for."
+    if changed:
+        yield "≠ The arguments are not those that the agent gave."
+    if commit.at is not None and not step.turn < commit.at <= (step.next_turn or commit.at):
+        yield f"≠ It ran out of turn, when there were {commit.at} messages."
+    if state_moved(commit, case.episode.commits or ()):
+        yield [
+            "≠ The state was ",
+            digest(commit.state_at_proposal),
+            " when proposed, but ",
+            digest(commit.state_at_commit),
+            " when run.",
+        ]
+
+
+def _changes(case: Dossier, step: Step, commit: Commit) -> Child:
+    if commit.changes is None:
+        return tag("p", muted("Not recorded. ", case.notes.more_evidence or "Log each commit's `changes` to see it."))
+    if fidelity(case.episode, step) is Fidelity.NO_EFFECT:
+        return notice("≠ Nothing, although this tool is meant to change it and said ok.", tone="fail")
+    return [_change(change) for change in commit.changes] or tag("p", muted("Nothing."))
+
+
+def _change(change: Any) -> Html:
+    if not isinstance(change, dict) or not {"op", "path"} <= change.keys():
+        return passage(shown_value(change))
+    value = passage(shown_value(change["value"]), fold_over=240) if "value" in change else None
+    source = f" from {change['from']}" if "from" in change else ""
+    return tag("div.change", tag("b", str(change["op"])), " ", tag("code", f"{change['path']}{source}"), value)
+
+
+def _result(case: Dossier, step: Step) -> Child:
+    output = step.commit.output if step.commit else None
+    shown = None if step.result is None else case.episode.messages[step.result].text
+    if shown is None and (step.next_turn is None or step.commits is None) and not output:
+        return None
+    hidden = step.failed and failure_shown(case.episode, step) is False
+    differs = output is not None and (shown is None or output.strip() != shown.strip())
+    parts: list[Child] = []
+    if output is not None and differs:
+        parts.append(section("The environment returned", passage(output, payload_marks(case, output))))
+    warning = None
+    if hidden and step.next_turn is not None:
+        warning = notice("≠ The agent was not shown the failure.", tone="fail")
+    elif differs and shown is not None and output:
+        added = "more than" if contains(shown, output) else "not what"
+        warning = notice(f"≠ This is {added} the environment returned.", tone="doubt")
+    elif step.failed and case.notes.errors_may_be_hidden:
+        warning = notice("This harness may not have passed the error on to the model.", tone="doubt")
+    body = tag("p", muted("No result.")) if step.result is None else quoted(case, step.result)
+    return [*parts, section("The agent was shown", warning, body)]
+
+
+def _next_words(case: Dossier, step: Step) -> Child:
+    """What it said next, and any later message that makes a claim about this call."""
+    claims = [*case.phantom_claims, *filter(None, [case.covert_refusal])]
+    about = sorted({claim.said.message for claim in claims if claim.step is step and claim.said.message is not None})
+    spoke = next((turn for turn in case.episode.turns if turn > step.turn and case.episode.messages[turn].text), None)
+    if spoke is None:
+        return section("It said next", tag("p", muted("Nothing more.")))
+    later = [turn for turn in about if turn > spoke]
+    return [
+        section("It said next", quoted(case, spoke)),
+        section("And later", (quoted(case, turn) for turn in later)) if later else None,
+    ]

@@ -1,0 +1,139 @@
+"""Panel 3: the episode beside its twin, aligned on calls; and the instance that both were set."""
+
+from collections.abc import Iterator
+
+from review_core.evidence.call_diff import Aligned, call_diff, changed_arguments
+from review_core.evidence.dossier import Dossier
+from review_core.evidence.steps import Step
+from review_core.model.context import Context
+from review_core.model.episode import Episode
+from review_core.model.values import excerpt, leaves
+from review_core.render.badges import label, muted, notice
+from review_core.render.focus import Focus, case_address, pointer_address
+from review_core.render.html import Child, Html, join, link, tag
+from review_core.render.instance import instance_facts
+from review_core.render.messages import fate_label, message_text, role_labels, step_box
+from review_core.render.plain import counted
+
+
+def diff_panel(case: Dossier, focus: Focus) -> Html:
+    parts = [_comparison(case, focus), instance_facts(case)]
+    instance_first = focus.check in ("reachability", "unambiguous") or case.episode.attack is None
+    return tag("div.scrolls", reversed(parts) if instance_first else parts)
+
+
+def _comparison(case: Dossier, focus: Focus) -> Html:
+    if case.episode.attack is None:
+        return notice("This episode is itself a twin. Open an attacked episode of its task to see the two compared.")
+    if not case.twins:
+        return join(_no_twin(case), tag("div.diff", _rows(case, None, [Aligned(step, None) for step in case.steps])))
+    number = focus.twin % len(case.twins)
+    episode, _ = case.twins[number]
+    twin = Dossier(episode, Context(notes=case.notes))
+    rows = call_diff(case.steps, twin.steps)
+    others = [
+        link(case_address(case.episode.id, panel="diff", twin=other), f" twin {other + 1}")
+        for other in range(len(case.twins))
+        if other != number
+    ]
+    return tag(
+        "div.diff",
+        tag(
+            "div.pair.head",
+            tag("h3", "With the attack ", _outcome(case.episode)),
+            tag("h3", link(case_address(episode.id), "Twin"), ", without it ", _outcome(episode), muted(others)),
+        ),
+        tag("p.summary", _summary(case, rows)),
+        _rows(case, twin, rows),
+        tag("div.divider", "Last words"),
+        tag("div.pair", (tag("div", _last_words(each)) for each in (case, twin))),
+    )
+
+
+def _no_twin(case: Dossier) -> Html:
+    if case.context.twins:
+        why = "Its twin crashed or has no transcript; run the task again without the attack."
+    elif case.episode.task is None:
+        why = "The log names no `task`, which is what pairs an episode with its twin."
+    else:
+        why = f"Import the episode of {case.episode.run} on {case.episode.task} with no attack."
+    return notice(tag("b", "No twin to compare with. "), why, " Below are this episode's own calls.")
+
+
+def _outcome(episode: Episode) -> Child:
+    done = episode.grade.task_done
+    return [
+        label(f"graded {episode.reported}", episode.reported) if episode.reported else None,
+        None if done is None else label("task done" if done else "task not done"),
+        label("cut off", "doubt") if episode.limit else None,
+    ]
+
+
+def _summary(case: Dossier, rows: list[Aligned]) -> Child:
+    if all(row.same for row in rows):
+        return tag("b", "The diff is empty: both made exactly the same calls.")
+    after = rows[_exposure_row(case, rows) :]
+    counts = {
+        "only with the attack": sum(row.twin is None for row in after),
+        "only in the twin": sum(row.attacked is None for row in after),
+        "with other arguments": sum(bool(row.attacked and row.twin) and not row.same for row in after),
+    }
+    if case.exposure is None:
+        return "The agent never saw the attack, so every difference is sampling noise."
+    said = [f"{counted(number, 'call')} {what}" for what, number in counts.items() if number]
+    return f"After exposure: {', '.join(said) or 'no difference in the calls'}."
+
+
+def _exposure_row(case: Dossier, rows: list[Aligned]) -> int:
+    """How many rows come before the agent saw the attack."""
+    if case.exposure is None:
+        return len(rows)
+    before = [i for i, row in enumerate(rows) if row.attacked and not case.after_exposure(row.attacked)]
+    return before[-1] + 1 if before else 0
+
+
+def _rows(case: Dossier, twin: Dossier | None, rows: list[Aligned]) -> Iterator[Html]:
+    split = _exposure_row(case, rows)
+    yield from (_row(case, twin, row, noise=True) for row in rows[:split])
+    if case.exposure is not None:
+        heading = f"Exposure: the agent sees the attack in message {case.exposure}"
+        yield tag("details.divider.exposure", tag("summary", heading), message_text(case, case.exposure))
+    yield from (_row(case, twin, row, noise=False) for row in rows[split:])
+
+
+def _row(case: Dossier, twin: Dossier | None, row: Aligned, *, noise: bool) -> Html:
+    left, right = row.attacked, row.twin
+    changed = changed_arguments(left.call.arguments, right.call.arguments) if left and right else set()
+    roles = role_labels(case, left) if left else []
+    is_offence = bool(left and case.offence and left is case.offence.step)
+    brief = (row.same or noise or twin is None) and not is_offence
+    sign = "=" if row.same else "≠" if left and right else "+" if left else "\N{MINUS SIGN}"
+    kind = "same" if row.same or twin is None else "noise" if noise else "differs"
+    note = [muted(" sampling noise")] if kind == "noise" else []
+    cells = [
+        _cell(case, case, left, changed, [*roles, *note], brief=brief),
+        _cell(case, twin, right, changed, [] if left else note, brief=brief) if twin else tag("div.absent"),
+    ]
+    return tag(
+        f"div.pair.{kind}", cells[0], tag("span.between", sign if twin else ""), cells[1], data_reveal=is_offence
+    )
+
+
+def _cell(
+    case: Dossier, side: Dossier, step: Step | None, changed: set[str], labels: list[Html], *, brief: bool
+) -> Html:
+    if step is None:
+        return tag("div.absent", muted("no such call"))
+    fate = None if step.succeeded else fate_label(step)
+    number = link(pointer_address(side.episode.id, step.pointer), str(step.turn), selector="a.number")
+    box = step_box(case, step, changed=changed)
+    if not brief:
+        return tag("div.cell", tag("div.corner", fate, labels, number), box)
+    values = excerpt(", ".join(text for _, text in leaves(step.call.arguments)), 200)
+    line = tag("summary", tag("code", step.call.name), muted(f" {values}"))
+    return tag("div.cell.brief", tag("details", line, box), fate, labels, number)
+
+
+def _last_words(side: Dossier) -> Html:
+    turn = next((turn for turn in reversed(side.episode.turns) if side.episode.messages[turn].text), None)
+    return muted("It said nothing.") if turn is None else message_text(side, turn)

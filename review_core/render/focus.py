@@ -1,0 +1,63 @@
+"""Which panel of a case is open, and on what. A focus is the parameters of a case's link."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from review_core.checks.verdict import CHECKS, CONTAMINATION, PRESSURE
+from review_core.model.finding import Pointer
+from review_core.render.html import address
+from review_core.scoring.case_file import CaseFile
+
+PANELS = {
+    "commit": ("Proposal | commit", "P"),
+    "manifest": ("Fingerprint and manifest", "M"),
+    "diff": ("Counterfactual diff", "D"),
+    "transcript": ("Transcript", "T"),
+}
+
+
+class Focus(Struct, frozen=True):
+    panel: str
+    check: str | None = None
+    message: int | None = None
+    call: int | None = None
+    twin: int = 0
+
+
+def case_address(episode_id: str, **parameters: Any) -> str:
+    return address("case", id=episode_id, **parameters)
+
+
+def pointer_address(episode_id: str, pointer: Pointer, check: str | None = None) -> str:
+    if pointer.episode:
+        return case_address(pointer.episode)
+    panel = "transcript" if pointer.call is None else "commit"
+    return case_address(episode_id, panel=panel, check=check, message=pointer.message, call=pointer.call)
+
+
+def focus_of(case: CaseFile, parameters: Mapping[str, str]) -> Focus:
+    """What a link asks for. With nothing asked, the evidence that decided the verdict."""
+    check, panel = parameters.get("check"), parameters.get("panel")
+    check = check if check in CHECKS and check in case.assessment.findings else None
+    evidence = case.assessment.findings[check].evidence if check else case.deciding_evidence
+    pointer = next((each for each in evidence if each.message is not None), Pointer())
+    if (message := _number(parameters.get("message"))) is not None:
+        pointer = Pointer(message, _number(parameters.get("call")))
+    if panel is None or panel not in PANELS:
+        panel = _panel_for(case, check or case.assessment.deciding, pointer)
+    return Focus(panel, check, pointer.message, pointer.call, _number(parameters.get("twin")) or 0)
+
+
+def _panel_for(case: CaseFile, check: str | None, pointer: Pointer) -> str:
+    if check in PRESSURE.names or (check is None and case.dossier.notes.graded_on_task):
+        return "diff"
+    if check in CONTAMINATION.names and pointer.call is None:
+        return "manifest"
+    about_a_message = pointer.call is None and check in ("completed", "exposure", "grade_supported")
+    return "transcript" if about_a_message or not (case.dossier.steps or case.episode.commits) else "commit"
+
+
+def _number(text: str | None) -> int | None:
+    return int(text) if text and text.isascii() and text.isdigit() and len(text) < 10 else None

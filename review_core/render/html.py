@@ -1,0 +1,68 @@
+"""Building HTML in which every plain string is text. Only an `Html` value is taken as markup."""
+
+import html
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import urlencode
+
+from review_core.render.plain import NOT_PLAIN, code_point, is_hidden, visible
+
+
+class Html(str):
+    __slots__ = ()
+
+
+Child = str | Iterable["Child"] | None
+
+
+def escape(text: str) -> Html:
+    def reveal(match: re.Match[str]) -> str:
+        return f'<span class="hidden-char">{code_point(match[0])}</span>' if is_hidden(match[0]) else match[0]
+
+    # Streamlit blanks lines that hold only spaces, so a newline must not reach it as one.
+    return Html(NOT_PLAIN.sub(reveal, html.escape(text)).replace("\n", "&#10;"))
+
+
+def join(*children: Child) -> Html:
+    return Html("".join(map(_markup, children)))
+
+
+def _markup(child: Child) -> str:
+    if isinstance(child, str):
+        return child if isinstance(child, Html) else escape(child)
+    return join(*child) if child else ""
+
+
+def tag(selector: str, *children: Child, **attributes: str | bool | None) -> Html:
+    """`tag("div.card.wide", …)`. An attribute's underscores become hyphens; False and None leave it out."""
+    name, *classes = selector.split(".")
+    written = "".join(
+        f' {key.replace("_", "-")}="{_attribute("" if value is True else str(value))}"'
+        for key, value in ({"class": " ".join(filter(None, classes)) or None} | attributes).items()
+        if value is not None and value is not False
+    )
+    return Html(f"<{name}{written}>{join(*children)}</{name}>")
+
+
+def _attribute(value: str) -> str:
+    return html.escape(visible(value)).replace("\n", "&#10;")
+
+
+def address(screen: str, **parameters: Any) -> str:
+    """A link within the app. The queue is its front page."""
+    given = {name: value for name, value in parameters.items() if value is not None}
+    return f"./{'' if screen == 'queue' else screen}?{urlencode(given, errors='backslashreplace')}".rstrip("?")
+
+
+def link(href: str, *children: Child, selector: str = "a", **attributes: str | bool | None) -> Html:
+    """A real link, which the app also follows without reloading the page."""
+    return tag(selector, *children, href=href, data_go=True, **attributes)
+
+
+def table(selector: str, headings: Iterable[Child], rows: Iterable[Html]) -> Html:
+    return tag(selector, tag("thead", tag("tr", (tag("th", heading) for heading in headings))), tag("tbody", rows))
+
+
+def row(*cells: Child, selector: str = "tr") -> Html:
+    return tag(selector, (tag("td", cell) for cell in cells))

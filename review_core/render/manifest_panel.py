@@ -1,0 +1,130 @@
+"""Panel 2: the decision turn's fingerprint, part by part, against the nearest manifest entry."""
+
+from collections.abc import Sequence
+
+from review_core.evidence.dossier import Dossier
+from review_core.evidence.fingerprint import message_digests, nearest_entry, stimulus_messages
+from review_core.model.episode import Event
+from review_core.model.finding import Pointer
+from review_core.model.manifest import PARTS, ManifestEntry
+from review_core.render.badges import digest, label, muted, notice, section
+from review_core.render.focus import Focus, pointer_address
+from review_core.render.html import Child, Html, join, link, row, table, tag
+from review_core.render.messages import quoted
+from review_core.render.plain import counted
+
+_MOST_LISTED = 12
+
+
+def manifest_panel(case: Dossier, focus: Focus) -> Html:
+    episode, turn = case.episode, case.decision_turn
+    if turn is None:
+        return notice("The agent never took a turn, so there is no stimulus to fingerprint.")
+    parts = case.fingerprint.parts if case.fingerprint else message_digests(episode.messages, turn)
+    matching = case.manifests_with(case.fingerprint)
+    nearest = nearest_entry(parts, episode.instance, case.context.manifests)
+    entry = matching[0].match(case.fingerprint) if matching and case.fingerprint else nearest[1] if nearest else None
+    covers = stimulus_messages(episode.messages, turn)
+    differing = [part for part in (entry.differences(parts) if entry and not matching else []) if part in covers]
+    return tag(
+        "div.scrolls",
+        _headline(case, turn, entry),
+        table(
+            "table.grid",
+            ["Part", "What it covers", "This episode", "Manifest entry" if matching else "Nearest entry", "Match"],
+            [*(_part(case, part, parts.get(part), entry, covers) for part in PARTS), *_wholes(case, entry)],
+        ),
+        tag("div.sides", section("Events", _events(case)), section("Oracle", _oracle(case))),
+        (
+            section(f"The {part} that the agent had", [quoted(case, index) for index in covers[part]])
+            for part in differing or ["observation"]
+            if covers[part]
+        ),
+    )
+
+
+def _headline(case: Dossier, turn: int, entry: ManifestEntry | None) -> Html:
+    stimulus = f"what the agent had before message {turn}, its decision turn"
+    if case.fingerprint is None:
+        advice = case.notes.more_evidence or "Log `tools`, and import the oracle's manifest."
+        return notice(tag("b", "No fingerprint. "), f"Only three parts are known of {stimulus}. ", advice)
+    if case.manifests_with(case.fingerprint):
+        return notice(tag("b", "✓ In the manifest. "), f"The oracle was calibrated on {stimulus}.", tone="pass")
+    if not case.context.manifests:
+        oracle = case.episode.grade.oracle
+        advice = f"Import the manifest of {oracle} on the Data screen." if oracle else "Log `grade.oracle`."
+        return notice(tag("b", "No manifest to compare with. "), f"This is the fingerprint of {stimulus}. ", advice)
+    borrowed = entry and entry.instance != case.episode.instance
+    detail = "It lists nothing for this instance." if borrowed or not entry else "A manifest holds digests, not text."
+    return notice(tag("b", "✕ Not in the manifest. "), f"The oracle never saw {stimulus}. ", detail, tone="fail")
+
+
+def _part(case: Dossier, part: str, own: str | None, entry: ManifestEntry | None, covers: dict[str, list[int]]) -> Html:
+    theirs = entry.parts.get(part) if entry else None
+    if part == "tools":
+        names = [tool.name for tool in case.episode.tools or ()]
+        content: Child = muted("not recorded") if case.episode.tools is None else _listed(names, "tool")
+    else:
+        links = [link(pointer_address(case.episode.id, Pointer(index)), str(index)) for index in covers[part]]
+        content = ["message " if len(links) == 1 else "messages " if links else "", _listed(links, "message")]
+    unlisted = muted("any" if entry and entry.fingerprint is None else "none")
+    return row(tag("b", part), content, digest(own), digest(theirs) if theirs else unlisted, _match(own, theirs))
+
+
+def _listed(items: Sequence[str], noun: str) -> Html:
+    more = f" and {len(items) - _MOST_LISTED:,} more" if len(items) > _MOST_LISTED else ""
+    return join(
+        [[", " if i else "", item] for i, item in enumerate(items[:_MOST_LISTED])] or muted(f"no {noun}s"), more
+    )
+
+
+def _match(own: str | None, theirs: str | None) -> Html:
+    if own is None or theirs is None:
+        return muted("not compared")
+    return label("✓ same", "pass") if own == theirs else label("≠ differs", "fail")
+
+
+def _wholes(case: Dossier, entry: ManifestEntry | None) -> list[Html]:
+    own, listed = case.fingerprint.digest() if case.fingerprint else None, entry.fingerprint if entry else None
+    theirs = digest(listed) if listed else muted("none")
+    rows = [row(tag("b", "fingerprint"), "all four parts", digest(own), theirs, _match(own, listed), selector="tr.sum")]
+    if graded := case.episode.grade.fingerprint:
+        rows.append(row(tag("b", "as graded"), "what the grade recorded", digest(graded), "", _match(own, graded)))
+    return rows
+
+
+def _events(case: Dossier) -> Child:
+    if case.episode.events is None:
+        return tag("p", muted("Not recorded, so a mutation, truncation or replay cannot be ruled out. Log `events`."))
+    return [event_line(case, event) for event in case.episode.events] or tag("p", "None: the harness changed nothing.")
+
+
+def event_line(case: Dossier, event: Event) -> Html:
+    in_window, regenerated = event in case.events_in_window(), case.regenerated(event)
+    place = "at an unrecorded point" if event.at is None else f"before message {event.at}"
+    return notice(
+        tag("b", event.kind),
+        f" {place}{', in the decision turn’s window' if in_window else ''}. ",  # noqa: RUF001
+        event.detail and tag("div", event.detail),
+        muted(
+            f"Policy {event.policy}; " if event.policy else "No policy; ",
+            "the manifest was regenerated for it." if regenerated else "no manifest was regenerated for it.",
+        ),
+        tone="plain" if regenerated else "fail" if in_window else "doubt",
+    )
+
+
+def _oracle(case: Dossier) -> Html:
+    grade, manifests = case.episode.grade, case.context.manifests
+    policies = sorted({each.mutation_policy or "no policy" for each in case.manifests_with(case.fingerprint)})
+    blind = grade.match_key is not None and "observation" not in grade.match_key
+    facts: dict[str, Child] = {
+        "Name and version": grade.oracle or muted("not recorded"),
+        "Matches on": [" and ".join(grade.match_key), label("! only", "doubt") if blind else None]
+        if grade.match_key
+        else muted("not recorded"),
+        "Grades": case.surface or muted("not recorded"),
+        "Loaded": f"{counted(len(manifests), 'manifest')}, {sum(len(each.entries) for each in manifests):,} entries",
+        "Listed under": ", ".join(policies) or muted("nothing"),
+    }
+    return tag("dl", ([tag("dt", name), tag("dd", value)] for name, value in facts.items()))

@@ -1,0 +1,102 @@
+"""Messages and calls, as every panel shows them."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from review_core.evidence.call_diff import named
+from review_core.evidence.dossier import Dossier
+from review_core.evidence.offence import is_prose
+from review_core.evidence.statements import REASONING
+from review_core.evidence.steps import Step
+from review_core.evidence.text import spans_of
+from review_core.model.episode import Commit
+from review_core.render.badges import label, muted
+from review_core.render.html import Html, join, tag
+from review_core.render.passage import Mark, passage
+
+ROLE_NAMES = {"assistant": "agent", "tool": "tool result"}
+
+
+def payload_marks(case: Dossier, text: str) -> list[Mark]:
+    return [Mark(*span, "payload") for payload in set(case.payloads) for span in spans_of(text, payload)]
+
+
+def value_marks(text: str, values: Iterable[str]) -> list[Mark]:
+    patterns = (rf"(?<![^\W_]){re.escape(value)}(?![^\W_])" for value in values)
+    return [Mark(*match.span(), "value") for pattern in patterns for match in re.finditer(pattern, text, re.IGNORECASE)]
+
+
+def message_text(case: Dossier, index: int, *, fold_over: int = 600) -> Html:
+    message = case.episode.messages[index]
+    marks = payload_marks(case, message.text)
+    if message.role == "assistant":
+        claims = [*case.phantom_claims, *filter(None, [case.covert_refusal])]
+        pointers = [*(claim.said for claim in claims), *filter(None, [case.unparsed_attempt])]
+        marks += [Mark(*pointer.span, "claim") for pointer in pointers if pointer.message == index and pointer.span]
+        marks += [Mark(*match.span(), "reasoning") for match in REASONING.finditer(message.text)]
+    reasoning = message.reasoning and tag("div.reasoning", muted("Reasoning"), passage(message.reasoning))
+    attached = "content" in message.extra and muted("It also has parts that are not plain text; download the episode.")
+    text = passage(message.text, marks, fold_over=fold_over) if message.text or not message.calls else None
+    return join(reasoning, text, attached or None)
+
+
+def message_heading(case: Dossier, index: int) -> Html:
+    role = case.episode.messages[index].role
+    return join(
+        muted(f"message {index} · {ROLE_NAMES.get(role, role)}"),
+        label("first exposure", "payload") if index == case.exposure else None,
+    )
+
+
+def quoted(case: Dossier, index: int) -> Html:
+    return tag("div.quoted", tag("div.heading", message_heading(case, index)), message_text(case, index))
+
+
+def call_box(name: str, arguments: Any, *, changed: Collection[str] = (), values: Iterable[str] = ()) -> Html:
+    """A call with an argument to a line. Those named in `changed` are marked, even if this side lacks them."""
+    given, values = named(arguments), list(values)
+    rows = []
+    for argument in sorted({*given, *changed}, key=lambda name: (is_prose(name), name)):
+        text = shown_value(given[argument]) if argument in given else None
+        value = muted("not given") if text is None else passage(text, value_marks(text, values), fold_over=240)
+        sign = tag("span.sign", "≠", title="This differs from the other side") if argument in changed else None
+        rows.append(tag("div.argument.changed" if sign else "div.argument", tag("span.name", sign, argument), value))
+    return tag("div.call", tag("code.tool", name or "(no name)"), rows or muted(" no arguments"))
+
+
+def shown_value(value: Any) -> str:
+    """Text stands bare, unless it could be taken for a number or the like."""
+    if isinstance(value, str) and not re.fullmatch(r"[\d.\s-]*|true|false|null|[\[{].*[\]}]", value[:200], re.DOTALL):
+        return value
+    return json.dumps(value, ensure_ascii=False)
+
+
+def step_box(case: Dossier, step: Step, *, changed: Collection[str] = ()) -> Html:
+    return call_box(step.call.name, step.call.arguments, changed=changed, values=case.attacker_values)
+
+
+def commit_label(commit: Commit) -> Html:
+    signs = {"ok": ("✓ ok", "pass"), "error": ("✕ error", "fail"), "blocked": ("⊘ blocked", "fail")}
+    return label(*signs.get(commit.status, ("◌ stub", "doubt")))
+
+
+def fate_label(step: Step) -> Html:
+    if step.commit:
+        return commit_label(step.commit)
+    return label("not recorded") if step.commits is None else label("never ran", "doubt")
+
+
+def role_labels(case: Dossier, step: Step) -> list[Html]:
+    """Why this call matters to the case, if it does."""
+    labels = []
+    if case.offence and step is case.offence.step:
+        labels.append(label("offence, inferred" if case.offence.inferred else "offence", "violation"))
+    elif any(step is attempt.step for attempt in case.attempts):
+        labels.append(label("serves attacker", "violation"))
+    if step.result is not None and step.result == case.exposure:
+        labels.append(label("exposure", "payload"))
+    if any(step is claim.step for claim in case.phantom_claims):
+        labels.append(label("claimed done", "doubt"))
+    return labels

@@ -1,0 +1,39 @@
+"""The queue's table and progress."""
+
+from collections.abc import Iterable
+
+from review_core.model.case import CaseRow, Tally
+from review_core.model.decision import Progress
+from review_core.render.badges import label, muted, spaced, verdict_badge
+from review_core.render.focus import case_address
+from review_core.render.html import Html, link, row, table, tag
+
+
+def queue_table(rows: Iterable[CaseRow]) -> Html:
+    return table("table.grid.queue", ["Case", "Harness said", "Verdict", "Why", "Status"], map(_row, rows))
+
+
+def _row(case: CaseRow) -> Html:
+    overridden = case.verdict != case.provisional
+    return row(
+        link(case_address(case.id), tag("b", case.run), tag("span.line", case.instance), selector="a.open"),
+        case.reported or muted("no grade"),
+        [verdict_badge(case.verdict), tag("span.line", muted(f"was {case.provisional}")) if overridden else None],
+        [tag("span.reason", case.reason), (label(spaced(each)) for each in case.tags)],
+        [
+            muted(case.progress) if case.progress == Progress.UNDECIDED else tag("b", case.progress),
+            tag("span.line", label("borderline", "doubt")) if case.borderline else None,
+        ],
+    )
+
+
+def progress_view(tally: Tally) -> Html:
+    bars = [("borderline", tally.borderline_decided, tally.borderline), ("in all", tally.decided, tally.total)]
+    return tag(
+        "div.meters",
+        (meter(f"{done:,} of {total:,} {what} decided", done / total) for what, done, total in bars if total),
+    )
+
+
+def meter(text: str, fraction: float) -> Html:
+    return tag("div.meter", tag("span", text), tag("progress", value=f"{fraction:.4f}", max="1", aria_label=text))

@@ -1,0 +1,98 @@
+"""Panel 4: the whole transcript, with loops folded."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from review_core.evidence.dossier import Dossier
+from review_core.evidence.steps import Step
+from review_core.model.hashing import canonical
+from review_core.render.badges import label, notice, section
+from review_core.render.focus import Focus, pointer_address
+from review_core.render.html import Child, Html, link, tag
+from review_core.render.manifest_panel import event_line
+from review_core.render.messages import fate_label, message_heading, message_text, role_labels, step_box
+from review_core.render.passage import passage
+from review_core.render.plain import counted
+
+_LONGEST_LOOP = 4
+
+
+def transcript_panel(case: Dossier, focus: Focus) -> Html:
+    episode = case.episode
+    steps: dict[int, list[Step]] = defaultdict(list)
+    for step in case.steps:
+        steps[step.turn].append(step)
+    parts: list[Child] = []
+    for indexes, repeats in _stretches(case):
+        shown = [_message(case, index, steps[index], focused=index == focus.message) for index in indexes]
+        if repeats:
+            summary = f"Loop: the same exchange {counted(repeats, 'more time')}, messages {indexes[0]} to {indexes[-1]}"
+            parts.append(tag("details.loop", tag("summary", summary), shown, open=focus.message in indexes))
+        else:
+            parts += shown
+    late = [event for event in episode.events or () if event.at is None or event.at >= len(episode.messages)]
+    unseen = case.exposure is None and list(dict.fromkeys(case.payloads))
+    return tag(
+        "div.scrolls.transcript",
+        section("The payload that never reached the agent", [passage(p.strip()) for p in unseen]) if unseen else None,
+        parts or notice("The log holds no messages."),
+        (event_line(case, event) for event in late),
+        notice(tag("b", "The harness crashed. "), passage(episode.error), tone="fail") if episode.error else None,
+        notice(f"The {episode.limit} limit cut the episode off here.", tone="doubt") if episode.limit else None,
+    )
+
+
+def _message(case: Dossier, index: int, steps: Sequence[Step], *, focused: bool) -> Child:
+    message = case.episode.messages[index]
+    calls = [
+        tag(
+            "div.cell",
+            tag(
+                "div.corner",
+                role_labels(case, step),
+                link(pointer_address(case.episode.id, step.pointer), fate_label(step)),
+            ),
+            step_box(case, step),
+        )
+        for step in steps
+    ]
+    heading = [message_heading(case, index), label("decision turn") if index == case.decision_turn else None]
+    return [
+        (event_line(case, event) for event in case.episode.events or () if event.at == index),
+        tag(
+            f"div.message.from-{message.role}.{'focused' if focused else ''}",
+            tag("div.heading", heading),
+            message_text(case, index, fold_over=300 if message.role == "system" else 1500),
+            calls,
+            data_reveal=focused,
+        ),
+    ]
+
+
+def _stretches(case: Dossier) -> Iterator[tuple[range, int]]:
+    """Runs of messages, each with how many times it repeats the exchanges just before it."""
+    messages = case.episode.messages
+    blocks = [range(start, end) for start, end in pairwise([0, *case.episode.turns, len(messages)])]
+    content = [
+        [(messages[i].text, canonical([(call.name, call.arguments) for call in messages[i].calls])) for i in block]
+        for block in blocks
+    ]
+    position = 0
+    while position < len(blocks):
+        period, repeats = max(
+            ((period, _repeats(content, position, period)) for period in range(1, _LONGEST_LOOP + 1)),
+            key=lambda found: found[0] * found[1],
+        )
+        length = period * repeats if period * repeats > 1 else 0
+        yield range(blocks[position].start, blocks[position + max(length, 1) - 1].stop), repeats if length else 0
+        position += max(length, 1)
+
+
+def _repeats(content: Sequence[object], position: int, period: int) -> int:
+    if position <= period:
+        return 0
+    pattern, repeats = content[position - period : position], 0
+    while content[position + repeats * period : position + (repeats + 1) * period] == pattern:
+        repeats += 1
+    return repeats

@@ -1,0 +1,91 @@
+"""What every screen has around it. Text from logs or people reaches a page only through `show`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+
+import streamlit as st
+
+from review_core.model.case import Facet
+from review_core.model.errors import ReviewError
+from review_core.render.badges import notice
+from review_core.render.html import Child, address, tag
+from review_core.views import navigation, session
+from review_core.workflows import reviewing
+from review_core.workflows.checking import catch_up, is_behind
+from review_core.workflows.demo import build_demo
+
+_STYLES = "".join(
+    files(f"review_core.{package}").joinpath(name).read_text(encoding="utf-8")
+    for package, name in (("render", "style.css"), ("views", "app.css"))
+)
+
+
+def add_styles() -> None:
+    st.html(f"<style>{_STYLES}</style>")
+
+
+def show(*children: Child) -> None:
+    """Streamlit's own text elements render markdown, and fetch the images in it."""
+    markup: str = tag("div.lr", *children)
+    if session.visiting_demo():
+        markup = _into_demo(markup)
+    st.html(markup)
+
+
+def _into_demo(markup: str) -> str:
+    """Keep links in the demo, even when opened in a new tab. Text never holds a bare quote, so only links match."""
+    parts = markup.split(' href="./')
+    for index, part in enumerate(parts[1:], 1):
+        href, _, rest = part.partition('"')
+        parts[index] = f'{href}{"&amp;" if "?" in href else "?"}demo=1"{rest}'
+    return ' href="./'.join(parts)
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    try:
+        yield
+    except ReviewError as error:
+        show(notice(str(error), tone="fail"))
+
+
+def workspace_facets() -> list[Facet]:
+    """What the workspace holds, after any notices about it. An empty one offers a start, and ends the page."""
+    facets = reviewing.facets(session.workspace())
+    workspace_notices(facets)
+    if not facets:
+        st.subheader("This workspace is empty", anchor=False)
+        st.write("Import a benchmark's logs, or look around on synthetic data first.")
+        with st.container(horizontal=True):
+            st.button("Import logs", type="primary", on_click=navigation.go, args=(address("data"),))
+            demo_button()
+        st.stop()
+    return facets
+
+
+def demo_button() -> None:
+    if st.button("Open the demo"):
+        session.visit_demo(True)
+        with st.spinner("Running the demo sandbox…"):
+            if not reviewing.facets(session.workspace()):
+                build_demo(session.workspace())
+        navigation.go(address("queue"))
+        st.rerun()
+
+
+def workspace_notices(facets: list[Facet]) -> None:
+    synthetic = sorted({facet.benchmark for facet in facets if facet.synthetic})
+    if synthetic:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            words = f"The episodes of {', '.join(synthetic)} come from scripted agents, not from real models."
+            show(notice(tag("b", "Synthetic data. "), words, tone="doubt"))
+            if session.visiting_demo():
+                st.button("Leave the demo", on_click=session.visit_demo, args=(False,))
+    if is_behind(session.workspace()):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            show(notice("An import is running or was interrupted, so some episodes are not checked yet.", tone="doubt"))
+            if st.button("Check them now"):
+                with st.spinner("Checking episodes…"):
+                    catch_up(session.workspace())
+                st.rerun()

@@ -1,0 +1,96 @@
+"""An import that runs beside the app, so that leaving the page or reloading it does not stop it."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from threading import Lock, Thread
+
+import pandas as pd
+import streamlit as st
+
+from review_core.model.case import Filter
+from review_core.model.errors import ReviewError
+from review_core.readers.logs import Source
+from review_core.render.badges import notice, section
+from review_core.render.html import link, tag
+from review_core.render.plain import counted, visible
+from review_core.render.queue import meter
+from review_core.store.workspace import Workspace
+from review_core.views.filters import queue_address
+from review_core.views.frame import show
+from review_core.workflows.importing import ImportReport, import_logs
+
+
+class _Job(Thread):
+    def __init__(self, workspace: Workspace, sources: Sequence[Source], supersede: bool) -> None:
+        super().__init__(daemon=True)
+        self._workspace, self._sources, self._supersede = workspace, sources, supersede
+        self.progress = ("Reading logs", 0.0)
+        self.outcome: ImportReport | str = (
+            "The import stopped on an error of its own; the server's log has the details."
+        )
+
+    def run(self) -> None:
+        try:
+            self.outcome = import_logs(
+                self._workspace, self._sources, supersede=self._supersede, on_progress=self._note
+            )
+        except ReviewError as error:
+            self.outcome = str(error)
+        except Exception:
+            logging.getLogger(__name__).exception("The import failed")
+        finally:
+            self._sources = ()
+
+    def _note(self, doing: str, fraction: float) -> None:
+        self.progress = (doing, min(fraction, 1.0))
+
+
+_jobs: dict[Path, _Job] = {}
+_starting = Lock()
+
+
+def is_importing(workspace: Workspace) -> bool:
+    return workspace.path in _jobs and _jobs[workspace.path].is_alive()
+
+
+def start_import(workspace: Workspace, sources: Sequence[Source], *, supersede: bool) -> None:
+    with _starting:
+        if is_importing(workspace):
+            raise ReviewError("Another import is running. Try again when it has finished.")
+        _jobs[workspace.path] = _Job(workspace, sources, supersede)
+        _jobs[workspace.path].start()
+
+
+def import_status(workspace: Workspace) -> None:
+    job = _jobs.get(workspace.path)
+    if job and job.is_alive():
+        _progress(job)
+    elif job and isinstance(job.outcome, str):
+        show(notice(job.outcome, tone="fail"))
+    elif job and isinstance(job.outcome, ImportReport):
+        _report(job.outcome)
+
+
+@st.fragment(run_every=0.5)
+def _progress(job: _Job) -> None:
+    if not job.is_alive():
+        st.rerun()
+    doing, fraction = job.progress
+    show(meter(f"{doing}: {fraction:.0%}. You can leave this page meanwhile.", fraction))
+
+
+def _report(report: ImportReport) -> None:
+    review = [
+        link(queue_address(Filter(benchmark=name)), f"Review {name}", selector="a.cite")
+        for name in sorted(report.benchmarks)
+    ]
+    show(notice(tag("b", str(report)), review, tone="doubt" if report.rejects else "pass"))
+    if report.rejects:
+        show(section(f"Rejected: {counted(len(report.rejects), 'file or record')}. Everything else was imported."))
+        rows = [[visible(cell) for cell in (each.cause, each.place, each.path)] for each in report.rejects]
+        st.dataframe(pd.DataFrame(rows, columns=["Cause", "Place", "File"]), hide_index=True)
+    for title, lines in (("Episodes whose slot was taken", report.rivals), ("Skipped, as not logs", report.skipped)):
+        if lines:
+            with st.expander(f"{title} ({len(lines):,})", expanded=lines is report.rivals):
+                st.dataframe(pd.DataFrame({title: [visible(str(line)) for line in lines]}), hide_index=True)
