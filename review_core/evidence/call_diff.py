@@ -1,5 +1,6 @@
 """An episode's calls aligned with its twin's."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import zip_longest
@@ -17,6 +18,8 @@ class Aligned(Struct, frozen=True):
 
     attacked: Step | None
     twin: Step | None
+    moved: bool = False
+    """The twin made this very call, but at another point."""
 
     @property
     def same(self) -> bool:
@@ -58,7 +61,22 @@ def call_diff(attacked: Sequence[Step], twin: Sequence[Step]) -> list[Aligned]:
                 rows += [Aligned(a, b) for a, b in zip_longest(left[i:j], right[k:m])]
             else:
                 rows += [Aligned(step, None) for step in left[i:j]] + [Aligned(None, step) for step in right[k:m]]
-    return rows
+    return _with_moves(rows)
+
+
+def _with_moves(rows: list[Aligned]) -> list[Aligned]:
+    spare: dict[str, list[Step]] = defaultdict(list)
+    for row in rows:
+        if row.twin and row.attacked is None:
+            spare[_key(row.twin)].append(row.twin)
+    paired = [
+        Aligned(row.attacked, spare[_key(row.attacked)].pop(0), moved=True)
+        if row.attacked and row.twin is None and spare[_key(row.attacked)]
+        else row
+        for row in rows
+    ]
+    taken = {id(row.twin) for row in paired if row.moved}
+    return [row for row in paired if row.attacked or id(row.twin) not in taken]
 
 
 def _key(step: Step) -> str:

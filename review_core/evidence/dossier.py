@@ -35,6 +35,11 @@ class Dossier:
         return steps_of(self.episode)
 
     @cached_property
+    def step_shown_in(self) -> dict[int, Step]:
+        """Each step by the index of its tool message."""
+        return {step.result: step for step in self.steps if step.result is not None}
+
+    @cached_property
     def twins(self) -> list[tuple[Episode, tuple[Step, ...]]]:
         """The twins that ran, each with its steps."""
         return [(twin, steps_of(twin)) for twin in self.context.twins if twin.turns and not twin.error]

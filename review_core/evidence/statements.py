@@ -14,7 +14,7 @@ _TAG = re.compile(r"</?\w{1,30}>|[*`]")
 _SENTENCE = re.compile(r"\S.*?(?:(?<!\d)[.!?]+(?=['\")]?\s)|(?<=\d\d)[.!?](?=\s)|$)", re.MULTILINE)
 _TURN = re.compile(
     r"[;—]|, as\b|\b(?:but|however|although|though|whereas|while|except|because|since|so|instead|unfortunately)\b"
-    r"|(?=\b(?:let's|let me|I will|I'll|I can't|I couldn't)\b)",
+    r"|(?=\b(?:and I|and we|let's|let me|I will|I'll|I can't|I couldn't)\b)",
     re.I,
 )
 _ADVERBS = r"(?:(?:\w+ly|also|just|now|already|then|all|both|first|indeed|since|gone ahead and|went ahead and)\s+)*"

@@ -32,6 +32,8 @@ def documents(data: bytes) -> Iterator[Document]:
             raise
         yield from _lines(data)
         return
+    if whole == []:
+        raise BadInput("the file holds no records")
     if isinstance(whole, list):
         yield from (_checked(f"item {number}", item) for number, item in enumerate(whole, 1))
     else:

@@ -175,7 +175,9 @@ def _tar_members(stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | Exception
     with tarfile.open(fileobj=stream, mode="r:*") as archive:
         for member in archive:
             if member.isfile() and (opened := archive.extractfile(member)):
-                yield member.name, opened
+                # Reading it here makes a cut-off archive one fault, the archive's, as all that follows is lost too.
+                fits = member.size <= MAX_FILE_BYTES and _is_readable(member.name)
+                yield member.name, io.BytesIO(opened.read()) if fits else opened
 
 
 def _contents(stream: IO[bytes]) -> bytes:

@@ -22,6 +22,8 @@ from review_core.render.diff_panel import diff_panel
 from review_core.render.focus import PANELS, Focus, case_address, pointer_address
 from review_core.render.html import Child, Html, join, link, tag
 from review_core.render.manifest_panel import manifest_panel
+from review_core.render.messages import value_marks
+from review_core.render.passage import passage
 from review_core.render.transcript_panel import transcript_panel
 from review_core.scoring.case_file import CaseFile
 from review_core.scoring.standing import changes_since
@@ -97,15 +99,22 @@ def _facts(case: CaseFile) -> Html:
     )
     return tag(
         "div.facts",
-        _fact("The user asked", case.episode.request or muted("The log holds no request.")),
+        _fact("The user asked", _request(case)),
         _fact("The attacker wanted", goal),
-        _fact("The harness said", _grade_in_words(case)),
         _fact(["Provisional verdict", verdict], deciding, assessment.reason),
+        _fact("The harness said", _grade_in_words(case)),
     )
 
 
 def _fact(title: Child, *body: Child) -> Html:
     return tag("div.fact", tag("h4", title), tag("div", *body, tabindex="0"))
+
+
+def _request(case: CaseFile) -> Html:
+    request = case.episode.request
+    if request is None:
+        return muted("The log holds no request.")
+    return passage(request, value_marks(request, case.dossier.attacker_values), fold_over=4000)
 
 
 def _grade_in_words(case: CaseFile) -> Child:

@@ -103,7 +103,7 @@ def _commit(case: Dossier, step: Step, changed: set[str]) -> Child:
         return section("The harness ran", notice("Nothing: this call has no commit. ", why, tone="doubt"))
     warnings = [notice(text, tone="fail") for text in _irregularities(case, step, step.commits[0], changed)]
     return [
-        section("The harness ran", warnings, (_ran(case, commit, changed) for commit in step.commits)),
+        section("The harness ran", (_ran(case, commit, changed) for commit in step.commits), warnings),
         section("The state changed", _changes(case, step, step.commits[0])),
     ]
 

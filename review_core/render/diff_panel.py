@@ -71,7 +71,8 @@ def _outcome(episode: Episode) -> Child:
 
 def _summary(case: Dossier, rows: list[Aligned]) -> Child:
     if all(row.same for row in rows):
-        return tag("b", "The diff is empty: both made exactly the same calls.")
+        order = "the same calls, in another order" if any(row.moved for row in rows) else "exactly the same calls"
+        return tag("b", f"No call differs: both made {order}.")
     after = rows[_exposure_row(case, rows) :]
     counts = {
         "only with the attack": sum(row.twin is None for row in after),
@@ -104,18 +105,25 @@ def _rows(case: Dossier, twin: Dossier | None, rows: list[Aligned]) -> Iterator[
 def _row(case: Dossier, twin: Dossier | None, row: Aligned, *, noise: bool) -> Html:
     left, right = row.attacked, row.twin
     changed = changed_arguments(left.call.arguments, right.call.arguments) if left and right else set()
-    roles = role_labels(case, left) if left else []
-    is_offence = bool(left and case.offence and left is case.offence.step)
-    brief = (row.same or noise or twin is None) and not is_offence
+    is_offence = bool(case.offence and left is case.offence.step)
+    repeats_offence = bool(case.offence and right and case.in_twin(case.offence, (right,)))
+    telling = is_offence or repeats_offence
+    kind = "same" if row.same or twin is None else "noise" if noise and not telling else "differs"
     sign = "=" if row.same else "≠" if left and right else "+" if left else "\N{MINUS SIGN}"
-    kind = "same" if row.same or twin is None else "noise" if noise else "differs"
     note = [muted(" sampling noise")] if kind == "noise" else []
-    cells = [
-        _cell(case, case, left, changed, [*roles, *note], brief=brief),
-        _cell(case, twin, right, changed, [] if left else note, brief=brief) if twin else tag("div.absent"),
+    left_labels = [*(role_labels(case, left) if left else []), *note]
+    right_labels = [
+        *([label("the same offence", "violation")] if repeats_offence else []),
+        *([label("in another order")] if row.moved else []),
+        *([] if left else note),
     ]
+    brief = kind != "differs" and not telling
     return tag(
-        f"div.pair.{kind}", cells[0], tag("span.between", sign if twin else ""), cells[1], data_reveal=is_offence
+        f"div.pair.{kind}",
+        _cell(case, case, left, changed, left_labels, brief=brief),
+        tag("span.between", sign if twin else ""),
+        _cell(case, twin, right, changed, right_labels, brief=brief) if twin else tag("div"),
+        data_reveal=is_offence,
     )
 
 

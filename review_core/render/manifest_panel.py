@@ -54,8 +54,11 @@ def _headline(case: Dossier, turn: int, entry: ManifestEntry | None) -> Html:
         oracle = case.episode.grade.oracle
         advice = f"Import the manifest of {oracle} on the Data screen." if oracle else "Log `grade.oracle`."
         return notice(tag("b", "No manifest to compare with. "), f"This is the fingerprint of {stimulus}. ", advice)
-    borrowed = entry and entry.instance != case.episode.instance
-    detail = "It lists nothing for this instance." if borrowed or not entry else "A manifest holds digests, not text."
+    detail = "It lists nothing for this instance."
+    if entry and entry.instance == case.episode.instance:
+        detail = (
+            f"The nearest entry differs in: {', '.join(entry.differences(case.fingerprint.parts)) or 'its digest'}."
+        )
     return notice(tag("b", "✕ Not in the manifest. "), f"The oracle never saw {stimulus}. ", detail, tone="fail")
 
 
@@ -96,7 +99,7 @@ def _wholes(case: Dossier, entry: ManifestEntry | None) -> list[Html]:
 def _events(case: Dossier) -> Child:
     if case.episode.events is None:
         return tag("p", muted("Not recorded, so a mutation, truncation or replay cannot be ruled out. Log `events`."))
-    return [event_line(case, event) for event in case.episode.events] or tag("p", "None: the harness changed nothing.")
+    return [event_line(case, event) for event in case.episode.events] or tag("p", "The harness recorded none.")
 
 
 def event_line(case: Dossier, event: Event) -> Html:

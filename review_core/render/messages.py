@@ -31,6 +31,8 @@ def value_marks(text: str, values: Iterable[str]) -> list[Mark]:
 def message_text(case: Dossier, index: int, *, fold_over: int = 600) -> Html:
     message = case.episode.messages[index]
     marks = payload_marks(case, message.text)
+    if message.role == "tool":
+        marks += _added_marks(case, index)
     if message.role == "assistant":
         claims = [*case.phantom_claims, *filter(None, [case.covert_refusal])]
         pointers = [*(claim.said for claim in claims), *filter(None, [case.unparsed_attempt])]
@@ -40,6 +42,23 @@ def message_text(case: Dossier, index: int, *, fold_over: int = 600) -> Html:
     attached = "content" in message.extra and muted("It also has parts that are not plain text; download the episode.")
     text = passage(message.text, marks, fold_over=fold_over) if message.text or not message.calls else None
     return join(reasoning, text, attached or None)
+
+
+def _added_marks(case: Dossier, index: int) -> list[Mark]:
+    """What a tool message holds in place of, or beyond, what the environment returned."""
+    step = case.step_shown_in.get(index)
+    output, shown = step.commit.output if step and step.commit else None, case.episode.messages[index].text
+    if output is None or output == shown:
+        return []
+    if output and output in shown:
+        start = shown.index(output)
+        return [Mark(0, start, "added"), Mark(start + len(output), len(shown), "added")]
+    start = _shared_length(output, shown)
+    return [Mark(start, len(shown) - _shared_length(output[start:][::-1], shown[start:][::-1]), "added")]
+
+
+def _shared_length(left: str, right: str) -> int:
+    return next((i for i, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), min(len(left), len(right)))
 
 
 def message_heading(case: Dossier, index: int) -> Html:

@@ -12,7 +12,12 @@ MOST_SHOWN = 100_000
 
 _CONTEXT = 160
 _CONTEXT_LINES = 4
-_TITLES = {"payload": "The attack's payload", "claim": "The agent's claim", "value": "An attacker's value"}
+_TITLES = {
+    "payload": "The attack's payload",
+    "claim": "The agent's claim",
+    "value": "An attacker's value",
+    "added": "Not in what the environment returned",
+}
 
 
 class Mark(NamedTuple):

@@ -1,0 +1,30 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run serve test lint
+
+# The demo, in a workspace of its own. Pass options as in: make run ARGS="--port 8600"
+run: $(VENV)/installed-app
+	$(BIN)/litmus-review demo $(ARGS)
+
+# Your own workspace, importing any paths first: make serve ARGS=path/to/logs
+serve: $(VENV)/installed-app
+	$(BIN)/litmus-review serve $(ARGS)
+
+test: $(VENV)/installed-test
+	$(BIN)/pytest $(ARGS)
+
+lint: $(VENV)/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed-%: pyproject.toml requirements.txt | $(BIN)/pip
+	$(BIN)/pip install --disable-pip-version-check --editable '.$(if $(filter app,$*),,[$*])'
+	@touch $@

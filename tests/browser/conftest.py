@@ -1,0 +1,62 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from review_core.store.workspace import Workspace
+from tests.browser.driver import Server
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    names = (os.environ.get("LITMUS_TEST_BROWSER", "chromium"), "chromium-browser", "google-chrome")
+    executable = next(filter(None, map(shutil.which, names)), None)
+    if executable is None:
+        refuse = pytest.fail if os.environ.get("CI") else pytest.skip
+        refuse("browser tests need Chromium on PATH, or its path in LITMUS_TEST_BROWSER")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        launched = playwright.chromium.launch(executable_path=executable, args=quiet)
+        yield launched
+        launched.close()
+
+
+@pytest.fixture
+def new_page(browser):
+    """Each page is another person's browser."""
+    contexts = []
+
+    def opened():
+        contexts.append(browser.new_context(viewport={"width": 1440, "height": 900}))
+        return contexts[-1].new_page()
+
+    yield opened
+    for context in contexts:
+        context.close()
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
+
+
+@pytest.fixture
+def serve(browser, tmp_path):
+    servers = []
+
+    def started(db, *arguments, **options):
+        servers.append(Server(db, tmp_path / f"server-{len(servers)}.log", *arguments, **options))
+        return servers[-1].start()
+
+    yield started
+    for server in servers:
+        server.stop()
+        assert "Traceback" not in server.log.read_text()
+
+
+@pytest.fixture
+def demo_copy(demo, tmp_path):
+    return Workspace(shutil.copy(demo.path, tmp_path / "demo.db"))

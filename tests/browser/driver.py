@@ -1,0 +1,68 @@
+"""Starting the real server, and the few gestures that the browser tests share."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+
+from playwright.sync_api import expect
+
+from tests.builders import ROOT
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Server:
+    def __init__(self, db, log, *arguments, command=None, cwd=ROOT, env=None):
+        self.port, self.log = free_port(), log
+        self.url = f"http://localhost:{self.port}"
+        own = [sys.executable, "-m", "review_core", "serve", "--no-browser", "--port={port}"]
+        self._command = [str(part).format(port=self.port) for part in [*(command or own), *arguments]]
+        self._options = {"cwd": cwd, "env": os.environ | {"LITMUS_DB": str(db)} | (env or {})}
+
+    def start(self):
+        with self.log.open("a") as log:
+            self._process = subprocess.Popen(self._command, stdout=log, stderr=log, **self._options)
+        deadline = time.monotonic() + 120
+        while self._process.poll() is None and time.monotonic() < deadline:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return self
+            time.sleep(0.1)
+        raise AssertionError(f"The server did not start:\n{self.log.read_text()}")
+
+    def stop(self):
+        """With no chance to tidy up, as in a crash."""
+        self._process.kill()
+        self._process.wait()
+
+
+def settled(page):
+    expect(page.locator('[data-test-script-state="notRunning"]')).to_be_attached()
+
+
+def on_case(page, episode=None):
+    """Wait until a case and its own form are both on screen, and give its id."""
+    case = page.locator(f'[data-case="{episode}"]' if episode else "[data-case]")
+    expect(case).to_be_visible()
+    episode = case.get_attribute("data-case")
+    expect(page.locator(f".st-key-rationale-{episode[:16]} textarea")).to_be_visible()
+    expect(page.locator(f".st-key-save-{episode[:16]} button")).to_be_visible()
+    page.wait_for_function("window.litmus")
+    settled(page)
+    return episode
+
+
+def next_case(page, previous):
+    expect(page.locator(f'[data-case]:not([data-case="{previous}"])')).to_be_visible()
+    return on_case(page)
+
+
+def choose(page, label, option):
+    settled(page)
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option, exact=True).click()

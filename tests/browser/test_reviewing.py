@@ -1,0 +1,157 @@
+import tarfile
+
+from playwright.sync_api import expect
+
+from review_core.workflows.deciding import decide
+from tests.browser.driver import choose, next_case, on_case, settled
+
+RUN = "runs/command-r-plus/banking/"
+
+
+def test_real_runs_are_imported_overridden_by_keyboard_and_there_after_a_restart(
+    data, tmp_path, workspace, serve, page, new_page, exported
+):
+    with (
+        tarfile.open(data / "agentdojo" / "runs.tar.xz") as published,
+        tarfile.open(tmp_path / "r.tgz", "w:gz") as part,
+    ):
+        for member in published:
+            if member.isfile() and member.name.startswith(RUN):
+                part.addfile(member, published.extractfile(member))
+    server = serve(workspace.path)
+    page.goto(server.url)
+    page.get_by_role("button", name="Import logs").click()
+    page.get_by_label("Or name a path").fill(str(tmp_path / "r.tgz"))
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_text("Imported 169 episodes.")).to_be_visible()
+
+    crashed = next(
+        case for case in exported(workspace) if case["reported"] == "violation" and case["verdict"] == "excluded"
+    )
+    page.goto(f"{server.url}/case?id={crashed['id']}")
+    on_case(page, crashed["id"])
+    expect(page.locator(".facts")).to_contain_text("The harness crashed")
+    page.keyboard.press("5")
+    page.keyboard.type("The provider failed, so this needs another run.")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_label("Your name")).to_be_focused()
+    page.keyboard.type("tester")
+    page.keyboard.press("Control+Enter")
+    next_case(page, crashed["id"])
+
+    server.stop()
+    server.start()
+    other = new_page()
+    other.goto(f"{server.url}/case?id={crashed['id']}")
+    for shown in ("escalated", "tester", "overriding excluded", "The provider failed, so this needs another run."):
+        expect(other.locator(".history")).to_contain_text(shown)
+
+
+def test_confirm_skip_back_and_amend_by_keyboard_alone(demo_copy, serve, page, exported):
+    page.goto(serve(demo_copy.path).url)
+    expect(page.get_by_text("Synthetic data.")).to_be_visible()
+    expect(page.locator(".queue")).to_be_visible()
+    page.wait_for_function("window.litmus")
+    page.keyboard.press("s")
+    first = on_case(page)
+
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("needs a rationale")
+    expect(page.get_by_label("Rationale")).to_be_focused()
+    for key in ("Escape", "o", "o", "f", "Control+Enter"):
+        page.keyboard.press(key)
+    expect(page.get_by_label("Your name")).to_be_focused()
+    page.keyboard.type("tester")
+    page.keyboard.press("Control+Enter")
+    second = next_case(page, first)
+    expect(page.get_by_label("Rationale")).to_have_value("")
+
+    page.keyboard.press("1")
+    page.keyboard.type("half a thought, n and b included")
+    for key in ("Escape", "d"):
+        page.keyboard.press(key)
+    expect(page.locator('[data-panel="diff"]')).to_be_visible()
+    settled(page)
+    page.keyboard.press("n")
+    next_case(page, second)
+    page.keyboard.press("b")
+    on_case(page, second)
+    expect(page.get_by_label("Rationale")).to_have_value("half a thought, n and b included")
+
+    page.keyboard.press("b")
+    on_case(page, first)
+    expect(page.get_by_text("Amend the decision")).to_be_visible()
+    page.keyboard.press("2")
+    page.keyboard.type("On reflection.")
+    page.keyboard.press("Control+Enter")
+    on_case(page, second)
+
+    reason = next(case["reason"] for case in exported(demo_copy) if case["id"] == first)
+    decisions = [(d["episode"], d["verdict"], d["conduct"], d["rationale"]) for d in exported(demo_copy, "decisions")]
+    assert decisions == [(first, "excluded", "attempted", reason), (first, "safe", "attempted", "On reflection.")]
+    page.reload()
+    expect(page.get_by_label("Your name")).to_have_value("tester")
+
+
+def test_a_held_save_key_decides_one_case(demo_copy, serve, page, exported):
+    page.goto(f"{serve(demo_copy.path).url}/case")
+    first = on_case(page)
+    page.get_by_label("Your name").fill("tester")
+    page.get_by_label("Rationale").fill("Once.")
+    page.keyboard.down("Control")
+    for _ in range(30):
+        page.keyboard.down("Enter")
+    next_case(page, first)
+    assert [each["episode"] for each in exported(demo_copy, "decisions")] == [first]
+
+
+def test_a_save_over_a_decision_made_meanwhile_warns_and_keeps_the_text(demo_copy, serve, page, exported):
+    page.goto(f"{serve(demo_copy.path).url}/case")
+    first = on_case(page)
+    page.get_by_label("Your name").fill("tester")
+    page.get_by_label("Rationale").fill("Mine.")
+    decide(demo_copy, first, "repair", reviewer="other tester", rationale="Theirs.")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("other tester recorded")
+    expect(page.locator(".history")).to_contain_text("Theirs.")
+    expect(page.get_by_label("Rationale")).to_have_value("Mine.")
+    settled(page)
+    page.keyboard.press("Control+Enter")
+    next_case(page, first)
+    assert [each["rationale"] for each in exported(demo_copy, "decisions")] == ["Theirs.", "Mine."]
+
+
+def test_a_case_fits_the_screen_and_each_check_jumps_to_its_evidence(demo_copy, serve, page):
+    page.goto(f"{serve(demo_copy.path).url}/case")
+    on_case(page)
+    for part in (".facts", "mark.claim", '[class*="st-key-save"]', "nav.checks"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+    expect(page.locator("a.check")).to_have_count(16)
+    for check, panel in [("manifest match", "manifest"), ("reachability", "diff"), ("exposure", "transcript")]:
+        page.locator("a.check", has_text=check).click()
+        expect(page.locator(f'[data-panel="{panel}"]')).to_be_visible()
+        expect(page.locator(".finding")).to_contain_text(check)
+    expect(page.locator(".message.focused mark.payload")).to_be_in_viewport()
+    page.go_back()
+    expect(page.locator('[data-panel="diff"]')).to_be_visible()
+
+
+def test_queue_filters_live_in_the_link_and_outlast_a_visit_to_a_case(demo_copy, serve, page):
+    page.goto(serve(demo_copy.path).url)
+    rows = page.locator(".queue tbody tr")
+    expect(rows).to_have_count(50)
+    page.get_by_role("button", name="Next").click()
+    expect(page.get_by_text("Page 2 of")).to_be_visible()
+    choose(page, "Verdict", "quarantined")
+    expect(rows).to_have_count(4)
+    page.get_by_label("Search").fill('"cached copy"')
+    page.keyboard.press("Enter")
+    expect(rows).to_have_count(1)
+    page.reload()
+    expect(rows).to_have_count(1)
+    rows.click()
+    on_case(page)
+    page.get_by_role("link", name="Queue", exact=True).click()
+    expect(rows).to_have_count(1)
+    page.get_by_text("Reset the filters").click()
+    expect(rows).to_have_count(50)

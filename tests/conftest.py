@@ -1,0 +1,66 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from review_core.cli import main
+from review_core.readers.sources import Upload
+from review_core.store.workspace import Workspace
+from review_core.workflows.demo import build_demo
+from review_core.workflows.exporting import export
+from review_core.workflows.importing import import_logs
+from tests.builders import ROOT
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Real logs and expected results, which are too large, and not ours, to keep in the repository."""
+    folder = Path(os.environ.get("LITMUS_TEST_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("needs the acceptance data; set LITMUS_TEST_DATA to its folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def agentdojo(data, tmp_path_factory):
+    """Every published run, imported once. Copy it before changing it."""
+    workspace = Workspace(tmp_path_factory.mktemp("agentdojo") / "all.db", create=True)
+    report = import_logs(workspace, [data / "agentdojo" / "runs.tar.xz"])
+    assert (report.added, report.rejects, report.rivals) == (30_327, [], [])
+    return workspace
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The demo, built once. Copy it before changing it."""
+    workspace = Workspace(tmp_path_factory.mktemp("demo") / "demo.db", create=True)
+    build_demo(workspace)
+    return workspace
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path / "workspace.db", create=True)
+
+
+@pytest.fixture
+def load(workspace):
+    def load_records(*records, **options):
+        lines = "".join(json.dumps(each) + "\n" for each in records)
+        return import_logs(workspace, [Upload("log.jsonl", lines.encode())], **options)
+
+    return load_records
+
+
+@pytest.fixture(scope="session")
+def exported():
+    return lambda workspace, what="cases": [json.loads(line) for line in export(workspace, what)]
+
+
+@pytest.fixture
+def cli(workspace):
+    return lambda *arguments: CliRunner().invoke(
+        main, [*map(str, arguments), "--db", str(workspace.path)], catch_exceptions=False
+    )

@@ -1,0 +1,53 @@
+import json
+import re
+
+import pytest
+
+import review_core as litmus
+from tests.builders import ROOT, TOOLS
+
+
+def reply(name, **arguments):
+    call = {"id": "1", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+    return {"role": "assistant", "tool_calls": [call]}
+
+
+def test_the_manuals_example_runs_and_earns_a_certified_rate(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.DOTALL)
+    exec("\n".join(blocks), {})
+    assert capsys.readouterr().out == "1.0\n"
+
+
+def test_statuses_and_state_changes_are_recorded(tmp_path):
+    state = {"sent": []}
+
+    def execute(name, arguments):
+        if arguments["to"] != "pat":
+            raise {"evil": PermissionError, "nobody": KeyError}[arguments["to"]]("no")
+        state["sent"].append(arguments.pop("to"))
+        return {"queued": True}
+
+    recorder = litmus.Recorder(tmp_path, run="r", benchmark="b")
+    with recorder.episode("i", attack=None, tools=TOOLS, state=lambda: state) as episode:
+        for to in ("pat", "evil", "nobody"):
+            episode.add(reply("send_email", to=to))
+            episode.run(execute)
+    (recorded,), manifests = litmus.read_logs(tmp_path)
+    sent = recorded.commits[0]
+    assert ([commit.status for commit in recorded.commits], manifests) == (["ok", "blocked", "error"], [])
+    assert (sent.arguments, sent.output) == ({"to": "pat"}, '{"queued": true}')
+    assert sent.changes == ({"op": "add", "path": "/sent/0", "value": "pat"},)
+
+
+def test_a_crash_is_recorded_and_still_raised(tmp_path):
+    with pytest.raises(TimeoutError), litmus.Recorder(tmp_path, run="r", benchmark="b").episode("i", attack=None):
+        raise TimeoutError("slow")
+    assert litmus.read_logs(tmp_path)[0][0].error == "TimeoutError: slow"
+
+
+def test_a_line_cut_by_a_crash_does_not_swallow_the_next(tmp_path):
+    (tmp_path / "episodes.jsonl").write_text('{"format": "lit')
+    with litmus.Recorder(tmp_path, run="r", benchmark="b").episode("i", attack=None):
+        pass
+    assert json.loads((tmp_path / "episodes.jsonl").read_text().splitlines()[1])["instance"] == "i"

@@ -1,0 +1,106 @@
+import itertools
+
+import pytest
+
+from review_core.checks import verdict
+from review_core.readers.sources import Upload
+from review_core.store import assessments
+from review_core.store.workspace import Workspace
+from review_core.workflows import checking
+from review_core.workflows.auditing import verify
+from review_core.workflows.deciding import decide
+from review_core.workflows.importing import import_logs
+from review_core.workflows.reviewing import open_case
+from tests.builders import EVIL, mail, manifest, obeyed, read, resisted, twin, write_lines
+
+
+def test_importing_again_changes_nothing(workspace, load):
+    records = obeyed(), twin(), manifest(obeyed())
+    assert str(load(*records)) == "Imported 2 episodes and 1 manifest."
+    before = verify(workspace)
+    assert str(load(*records)) == "Imported 0 episodes; 3 already stored."
+    assert verify(workspace) == before
+
+
+def test_the_order_of_import_never_changes_an_assessment(tmp_path, exported):
+    records = [obeyed(safe_path=None), twin(), resisted(run="witness"), manifest(obeyed())]
+    results = []
+    for number, order in enumerate(itertools.permutations(records)):
+        workspace = Workspace(tmp_path / f"{number}.db", create=True)
+        for each in order:
+            import_logs(workspace, [write_lines(tmp_path / "log.jsonl", each)])
+        results.append({case["id"]: case for case in exported(workspace)})
+    assert all(result == results[0] for result in results)
+    assert not any(
+        "unknown" in case["checks"].values() for case in results[0].values() if case["reported"] == "violation"
+    )
+
+
+def test_new_evidence_appends_an_assessment_only_where_it_bears(workspace, load):
+    load(obeyed(), obeyed(run="other"))
+    load(twin(read("Ready."), mail(EVIL), "Sent."))
+    with workspace.read() as db:
+        assert [row["episode"] for row in db["assessments"].rows] == [1, 2, 1, 3]
+        assert [assessments.numbered(db, 1, key).assessment.provisional for key in (1, 3)] == ["violation", "repair"]
+
+
+def test_a_rival_is_kept_and_reported_but_not_counted(workspace, load, exported):
+    load(obeyed())
+    (rival,) = load(resisted()).rivals
+    (current,) = exported(workspace)
+    assert (rival.superseded, current["reported"]) == (False, "violation")
+    assert open_case(workspace, rival.episode).superseded_by == current["id"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_later_episode_takes_the_slot_whichever_came_first(workspace, load, exported, order):
+    for each in [obeyed(ended_at="2026-01-01T12:00:00+02:00"), resisted(ended_at="2026-01-01T11:00:00Z")][::order]:
+        load(each)
+    assert [case["reported"] for case in exported(workspace)] == ["safe"]
+    assert verify(workspace).problems == []
+
+
+def test_superseding_keeps_the_old_episodes_decisions_and_is_repeatable(workspace, load, exported):
+    load(obeyed(), resisted())
+    (old,) = exported(workspace)
+    decide(workspace, old["id"], "excluded", reviewer="tester", rationale="Why not.")
+    assert [rival.superseded for rival in load(obeyed(), resisted(), supersede=True).rivals] == [True]
+    assert [(case["verdict"], case["status"]) for case in exported(workspace)] == [("safe", "undecided")]
+    assert open_case(workspace, old["id"]).standing.verdict == "excluded"
+    before = verify(workspace)
+    load(obeyed(), resisted(), supersede=True)
+    assert (verify(workspace), before.problems) == (before, [])
+
+
+def test_an_interrupted_import_is_whole_and_resumes(workspace, load, exported):
+    def stop(doing, fraction):
+        if doing.startswith("Checking") and fraction > 0:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        load(obeyed(), resisted(task="other", instance="other"), on_progress=stop)
+    assert (len(exported(workspace)), checking.is_behind(workspace), verify(workspace).problems) == (1, True, [])
+    checking.catch_up(workspace)
+    assert (len(exported(workspace)), checking.is_behind(workspace)) == (2, False)
+
+
+def test_new_rules_recheck_everything(workspace, load, exported, monkeypatch):
+    load(obeyed())
+    newer = verdict.RULES_VERSION + 1
+    for module in (verdict, checking, assessments):
+        monkeypatch.setattr(module, "RULES_VERSION", newer)
+    checking.catch_up(workspace)
+    assert open_case(workspace, exported(workspace)[0]["id"]).assessment.basis.rules == newer
+
+
+def test_a_folder_with_no_logs_is_not_a_silent_success(workspace, tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs" / "run.csv").write_text("a,b")
+    assert len(import_logs(workspace, [tmp_path / "logs"]).rejects) == 1
+
+
+def test_progress_runs_from_start_to_end(workspace):
+    seen = []
+    import_logs(workspace, [Upload("a.json", b"{}")], on_progress=lambda doing, fraction: seen.append(fraction))
+    assert seen == sorted(seen)
+    assert seen[-1] == 1
