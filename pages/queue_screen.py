@@ -7,7 +7,7 @@ from review_core.render.badges import notice
 from review_core.render.focus import case_address
 from review_core.render.html import link, tag
 from review_core.render.plain import counted
-from review_core.render.queue import progress_view, queue_table
+from review_core.render.queue import pager, progress_view, queue_table
 from review_core.views import navigation, session
 from review_core.views.decision_form import last_report
 from review_core.views.filters import chosen_filter, filter_widgets, page_number, queue_address
@@ -37,9 +37,4 @@ else:
     wider = link(queue_address(chosen, show="all", status="any"), "Look among all episodes", selector="a.cite")
     show(last_report(), notice("No case matches these filters.", wider))
 
-if page.pages > 1:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        for name, number in (("Previous", page.number - 1), ("Next", page.number + 1)):
-            href = queue_address(chosen, page=number)
-            st.button(name, disabled=not 1 <= number <= page.pages, on_click=navigation.go, args=(href,))
-        show(f"Page {page.number:,} of {page.pages:,}")
+show(pager(page.number, page.pages, lambda number: queue_address(chosen, page=number)))

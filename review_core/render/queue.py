@@ -1,6 +1,6 @@
 """The queue's table and progress."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from review_core.model.case import CaseRow, Tally
 from review_core.model.decision import Progress
@@ -37,3 +37,13 @@ def progress_view(tally: Tally) -> Html:
 
 def meter(text: str, fraction: float) -> Html:
     return tag("div.meter", tag("span", text), tag("progress", value=f"{fraction:.4f}", max="1", aria_label=text))
+
+
+def pager(number: int, pages: int, address_of: Callable[[int], str]) -> Html | None:
+    if pages == 1:
+        return None
+    stops = {"First": 1, "Previous": number - 1, "Next": number + 1, "Last": pages}
+    links = [
+        link(address_of(to), name) if 1 <= to <= pages and to != number else muted(name) for name, to in stops.items()
+    ]
+    return tag("nav.pager", links[:2], tag("span", f"Page {number:,} of {pages:,}"), links[2:], aria_label="Pages")

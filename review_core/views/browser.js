@@ -56,7 +56,7 @@ function onKey(event) {
   const typing = event.target.matches?.('textarea, select, input:not([type="radio"], [type="checkbox"])');
   let action;
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) action = rationale() && (() => press("save"));
-  else if (event.key === "Escape" && typing) setTimeout(() => event.target.blur());
+  else if (event.key === "Escape" && typing) event.target.blur();
   else if (!typing && !event.ctrlKey && !event.metaKey && !event.altKey) action = actionFor(event.key.toLowerCase());
   if (!action) return;
   event.preventDefault();
@@ -71,6 +71,7 @@ function onClick(event, follow) {
   if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   follow(link.getAttribute("href"));
+  find('[data-testid="stMain"]')?.scrollTo(0, 0);
 }
 
 function reveal(element) {

@@ -50,7 +50,7 @@ def test_real_runs_are_imported_overridden_by_keyboard_and_there_after_a_restart
 def test_confirm_skip_back_and_amend_by_keyboard_alone(demo_copy, serve, page, exported):
     page.goto(serve(demo_copy.path).url)
     expect(page.get_by_text("Synthetic data.")).to_be_visible()
-    expect(page.locator(".queue")).to_be_visible()
+    expect(page.get_by_role("button", name="Start reviewing")).to_be_visible()
     page.wait_for_function("window.litmus")
     page.keyboard.press("s")
     first = on_case(page)
@@ -140,7 +140,7 @@ def test_queue_filters_live_in_the_link_and_outlast_a_visit_to_a_case(demo_copy,
     page.goto(serve(demo_copy.path).url)
     rows = page.locator(".queue tbody tr")
     expect(rows).to_have_count(50)
-    page.get_by_role("button", name="Next").click()
+    page.get_by_role("link", name="Next", exact=True).click()
     expect(page.get_by_text("Page 2 of")).to_be_visible()
     choose(page, "Verdict", "quarantined")
     expect(rows).to_have_count(4)
