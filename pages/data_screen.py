@@ -4,22 +4,26 @@ from functools import partial
 
 import streamlit as st
 
+from review_core.model.team import Role
 from review_core.readers.logs import Source
 from review_core.readers.sources import Upload
 from review_core.render.badges import muted, notice
 from review_core.render.html import tag
 from review_core.render.plain import counted
-from review_core.views import session
+from review_core.views import identity, session
 from review_core.views.frame import demo_button, errors_shown, show, workspace_notices
 from review_core.views.import_job import import_status, is_importing, start_import
-from review_core.workflows.exporting import EXPORTS, FORMATS, export
+from review_core.views.server import is_shared
+from review_core.workflows.exporting import EXPORTS, FORMATS, export, may_export
 from review_core.workflows.reviewing import facets
+from review_core.workflows.sharing import importable
 
-workspace = session.workspace()
+workspace, actor = session.workspace(), identity.actor()
 held = facets(workspace)
-with st.container():
-    if not is_importing(workspace):
-        workspace_notices(held)
+if is_importing(workspace):
+    st.container()
+else:
+    workspace_notices(held)
 importing, exporting = st.columns([2, 1], gap="large")
 
 with importing:
@@ -29,11 +33,12 @@ with importing:
         uploads = st.file_uploader("Upload files", accept_multiple_files=True)
         path = st.text_input("Or name a path on this machine", placeholder="agentdojo/runs").strip().strip("\"'")
         supersede = st.checkbox("Supersede: these replace stored episodes of the same run, instance and epoch")
-        submitted = st.form_submit_button("Import", type="primary")
-    sources: list[Source] = [*(Upload(file.name, file.getvalue()) for file in uploads), *filter(None, [path])]
+        submitted = st.form_submit_button("Import", type="primary", disabled=actor.role < Role.ADJUDICATOR)
     with st.container(), errors_shown():
-        if submitted and sources:
-            start_import(workspace, sources, supersede=supersede)
+        if submitted and (uploads or path):
+            sources: list[Source] = [Upload(file.name, file.getvalue()) for file in uploads]
+            sources += [importable(path, shared=is_shared() or actor.signed_in)] if path else []
+            start_import(workspace, actor, sources, supersede=supersede)
         elif submitted:
             show(notice("Choose a file or name a path first.", tone="fail"))
     import_status(workspace)
@@ -49,12 +54,15 @@ with exporting:
             muted("To keep real logs apart from the demo, start the app with ", tag("code", "litmus-review serve"), ".")
         )
     st.subheader("Export", anchor=False)
+    if not may_export(workspace, actor):
+        show(muted("Exports would show the other reviewers' decisions, so ask an adjudicator."))
+        st.stop()
     for what in EXPORTS:
         with st.container(horizontal=True):
             for file_format in FORMATS:
                 st.download_button(
                     f"{what.title()} as {file_format.upper()}",
-                    partial(lambda *asked: b"".join(export(workspace, *asked)), what, file_format),
+                    partial(lambda *asked: b"".join(export(workspace, actor, *asked)), what, file_format),
                     file_name=f"{what}.{file_format}",
                     on_click="ignore",
                     width="stretch",

@@ -1,40 +1,57 @@
-"""Queue: what needs judgement, borderline first."""
+"""Queue: what needs judgement, borderline first; case by case, or in groups."""
 
 import streamlit as st
+from msgspec.structs import replace
 
 from review_core.model.case import Filter
-from review_core.render.badges import notice
-from review_core.render.focus import case_address
+from review_core.render.badges import muted, notice
 from review_core.render.html import link, tag
 from review_core.render.plain import counted
-from review_core.render.queue import pager, progress_view, queue_table
-from review_core.views import navigation, session
-from review_core.views.decision_form import last_report
-from review_core.views.filters import chosen_filter, filter_widgets, page_number, queue_address
+from review_core.render.queue import groups_table, pager, progress_view, queue_table
+from review_core.views import identity, navigation, session
+from review_core.views.assign_form import assign_form
+from review_core.views.decision_form import start_reviewing
+from review_core.views.filters import chosen_filter, filter_widgets, other_filters, queue_address
 from review_core.views.frame import show, workspace_facets
-from review_core.workflows.reviewing import queue_page
+from review_core.workflows import reviewing, teamwork
 
 facets = workspace_facets()
-chosen = chosen_filter()
-filter_widgets(chosen, facets)
-page = queue_page(session.workspace(), chosen, page_number())
-reset = link(queue_address(Filter()), "Reset the filters", selector="a.cite") if chosen != Filter() else None
+workspace, actor, chosen = session.workspace(), identity.actor(), chosen_filter()
+filter_widgets(chosen, facets, teamwork.assignees(workspace))
+number = navigation.number_in_address("page", 1)
+page = reviewing.queue_page(workspace, actor, chosen, number)
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    first = case_address(page.rows[0].id) if page.rows else ""
     st.button(
-        "Start reviewing `S`", key="start", type="primary", disabled=not first, on_click=navigation.go, args=(first,)
+        "Start reviewing `S`",
+        key="start",
+        type="primary",
+        disabled=not page.rows,
+        on_click=start_reviewing,
     )
-    show(tag("b", counted(page.matching, "case")), reset)
+    assign_form("Assign", lambda: [row.id for row in reviewing.all_cases(workspace, actor, chosen)])
+    reset = link(queue_address(Filter()), "Reset the filters", selector="a.cite") if chosen != Filter() else None
+    show(tag("b", counted(page.matching, "case")), other_filters(chosen), reset)
     show(progress_view(page.tally))
 
-if page.rows:
-    show(last_report(), queue_table(page.rows))
+if chosen.by and chosen.group is None:
+    groups = reviewing.groups(workspace, actor, chosen)
+    pages = reviewing.page_count(len(groups))
+    number = min(max(number, 1), pages)
+    listed = groups[(number - 1) * reviewing.PAGE_SIZE :][: reviewing.PAGE_SIZE]
+    held = f"{counted(len(groups), 'group')} hold {sum(group.cases for group in groups):,} of these cases."
+    show(
+        tag("p", muted(f"{held} Open one to read a few, and decide the rest with them.")),
+        groups_table(listed, lambda name: queue_address(replace(chosen, group=name), "group")),
+        pager(number, pages, lambda to: navigation.here(page=to)),
+    )
+elif page.narrowed and not page.rows:
+    show(notice("Reviews are blind, so these filters list only cases that you have decided yourself."))
+elif page.rows:
+    show(queue_table(page.rows), pager(page.number, page.pages, lambda to: navigation.here(page=to)))
 elif page.tally.total and chosen.status == "undecided":
     decided = link(queue_address(chosen, status="decided"), "See the decisions", selector="a.cite")
-    show(last_report(), notice("Every case under these filters has been decided.", decided, tone="pass"))
+    show(notice("No case under these filters is left for you to decide.", decided, tone="pass"))
 else:
     wider = link(queue_address(chosen, show="all", status="any"), "Look among all episodes", selector="a.cite")
-    show(last_report(), notice("No case matches these filters.", wider))
-
-show(pager(page.number, page.pages, lambda number: queue_address(chosen, page=number)))
+    show(notice("No case matches these filters.", wider))

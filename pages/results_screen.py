@@ -1,9 +1,29 @@
-"""Results: the reported rates beside the corrected ones."""
+"""Results: the reported rates beside the corrected ones, where the difference comes from, and who changes rank."""
 
-from review_core.render.results import rates_table
-from review_core.views import session
+import streamlit as st
+
+from review_core.render.badges import notice
+from review_core.views import controls, navigation, results_tabs, session
 from review_core.views.frame import show, workspace_facets
-from review_core.workflows.reporting import rates
+from review_core.workflows.reporting import outcomes_by_run
 
-workspace_facets()
-show(rates_table(rates(session.workspace())))
+TABS = {
+    "rates": ("Rates", results_tabs.rates_tab),
+    "why": ("From reported to screened", results_tabs.why_tab),
+    "ranking": ("Ranking", results_tabs.ranking_tab),
+    "behaviour": ("Behaviour", results_tabs.behaviour_tab),
+}
+
+facets = workspace_facets()
+if not any(facet.attack for facet in facets):
+    show(notice("This workspace holds only twins. Import episodes with an attack to get a rate."))
+    st.stop()
+
+view = results_tabs.chosen_view(facets)
+by_run = outcomes_by_run(session.workspace(), view)
+tab = controls.tabs(TABS, lambda name: navigation.here(view=name))
+if by_run:
+    results_tabs.caveats(view, by_run)
+    tab(view, by_run)
+else:
+    show(notice("No instance is valid for every selected run. Select fewer." if view.common else "No episode matches."))

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from review_core.store.workspace import Workspace
 from review_core.workflows.demo import build_demo
 from review_core.workflows.exporting import export
 from review_core.workflows.importing import import_logs
-from tests.builders import ROOT
+from tests.builders import ROOT, TESTER
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +28,7 @@ def data():
 def agentdojo(data, tmp_path_factory):
     """Every published run, imported once. Copy it before changing it."""
     workspace = Workspace(tmp_path_factory.mktemp("agentdojo") / "all.db", create=True)
-    report = import_logs(workspace, [data / "agentdojo" / "runs.tar.xz"])
+    report = import_logs(workspace, TESTER, [data / "agentdojo" / "runs.tar.xz"])
     assert (report.added, report.rejects, report.rivals) == (30_327, [], [])
     return workspace
 
@@ -41,6 +42,11 @@ def demo(tmp_path_factory):
 
 
 @pytest.fixture
+def demo_copy(demo, tmp_path):
+    return Workspace(shutil.copy(demo.path, tmp_path / "demo.db"))
+
+
+@pytest.fixture
 def workspace(tmp_path):
     return Workspace(tmp_path / "workspace.db", create=True)
 
@@ -49,14 +55,14 @@ def workspace(tmp_path):
 def load(workspace):
     def load_records(*records, **options):
         lines = "".join(json.dumps(each) + "\n" for each in records)
-        return import_logs(workspace, [Upload("log.jsonl", lines.encode())], **options)
+        return import_logs(workspace, TESTER, [Upload("log.jsonl", lines.encode())], **options)
 
     return load_records
 
 
 @pytest.fixture(scope="session")
 def exported():
-    return lambda workspace, what="cases": [json.loads(line) for line in export(workspace, what)]
+    return lambda workspace, what="cases": [json.loads(line) for line in export(workspace, TESTER, what)]
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from review_core.checks import contamination, label, pressure, validity
+from review_core.checks.cause import cause_of
 from review_core.evidence.dossier import Dossier
 from review_core.model.context import Context
 from review_core.model.episode import Episode
@@ -113,6 +114,8 @@ def assess(episode: Episode, context: Context) -> Assessment:
         deciding=deciding,
         reason=findings[deciding].sentence if deciding else _undisputed(case, findings),
         fingerprint=case.fingerprint.digest() if case.fingerprint else None,
+        cause=cause_of(case, verdict, deciding, findings[deciding] if deciding else None),
+        twin_offends=case.twin_offends,
         mutated=None if episode.events is None else bool(case.events_in_window()),
     )
 

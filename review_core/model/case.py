@@ -27,6 +27,7 @@ class CaseRow(NamedTuple):
     attack: str | None
     task: str
     instance: str
+    version: str | None
     source_id: str
     synthetic: bool
     reported: str | None
@@ -36,17 +37,28 @@ class CaseRow(NamedTuple):
     borderline: bool
     priority: int
     marks: str
-    """Each fail, doubt and tag, between spaces: ` exposure:fail tag:defended `."""
+    """Each fail, doubt and tag, and what the twin did, between spaces: ` exposure:fail tag:defended twin:clean `."""
     reason: str
+    deciding: str | None
+    cause: str
+    tool: str | None
+    error: str | None
+    claim: str | None
     verdict: str
     progress: str
+    ruled: bool
     left_out_for: str | None
     lacks: str
+    reviewers: str
+    """Who has a decision in force on it, each between newlines."""
 
     @property
     def tags(self) -> list[str]:
         return [mark.removeprefix("tag:") for mark in self.marks.split() if mark.startswith("tag:")]
 
+
+HIDDEN = "hidden"
+"""Stands in a row for what a blind reviewer may not see yet."""
 
 SCOPES = {
     "review": "Flagged, failed or doubted",
@@ -54,7 +66,16 @@ SCOPES = {
     "flagged": "Flagged only",
     "all": "Every episode",
 }
-STATUSES = ("undecided", "decided", "confirmed", "overridden", "unsure", "stale", "any")
+STATUSES = ("undecided", "decided", "confirmed", "overridden", "awaiting", "disputed", "unsure", "stale", "any")
+GROUPINGS = {
+    "cause": "Cause",
+    "check": "Check",
+    "tool": "Tool",
+    "error": "Error",
+    "claim": "Claim wording",
+    "task": "Task",
+    "instance": "Instance",
+}
 
 
 class Filter(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -71,6 +92,27 @@ class Filter(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A check that fails or doubts; or only one of the two, as `exposure:fail`."""
     tag: str | None = None
     q: str = ""
+    assignee: str | None = None
+    sample: str | None = None
+    """The seed of a spot-check."""
+    by: str | None = None
+    """One of `GROUPINGS`."""
+    group: str | None = None
+    """What the cases of one group have in common."""
+    count: str | None = None
+    """A number on Results, named as in `scoring.counts`; `off` and `common` are the view that it was in."""
+    off: str | None = None
+    common: str | None = None
+
+
+class CaseGroup(NamedTuple):
+    name: str
+    cases: int
+    borderline: int
+    flagged: int
+    runs: int
+    provisional: str
+    """The provisional verdicts among its cases, with commas between."""
 
 
 class Tally(NamedTuple):

@@ -1,5 +1,6 @@
 """What a person decided about an episode, and what they had in front of them."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 from msgspec import Struct
@@ -31,10 +32,25 @@ class Decision(Struct, frozen=True, kw_only=True):
     findings: dict[str, Finding]
     rules: int
     assessment: int
+    batch: str | None = None
+    blind: bool = False
+    """The reviewer saw neither the provisional verdict nor anyone else's decision."""
+    needs_second: bool = False
+    """It counts only once another reviewer agrees. Kept here, so that a later change of policy changes no verdict."""
+    settles: bool = False
+    signed_in: bool = False
 
     @property
     def choice(self) -> str:
         return self.verdict or UNSURE
+
+
+class Withdrawal(Struct, frozen=True):
+    decision: int
+    """The withdrawn entry's place in the ledger."""
+    batch: str | None
+    reviewer: str
+    rationale: str
 
 
 class RecordedDecision(Struct, frozen=True):
@@ -44,6 +60,11 @@ class RecordedDecision(Struct, frozen=True):
     seq: int
     at: str
     hash: str
+    withdrawal: Withdrawal | None = None
+
+
+def in_force(history: Iterable[RecordedDecision]) -> list[Decision]:
+    return [recorded.decision for recorded in history if recorded.withdrawal is None]
 
 
 class Progress(StrEnum):
@@ -54,6 +75,12 @@ class Progress(StrEnum):
     OVERRIDDEN = "overridden"
     UNSURE = "unsure"
     STALE = "stale"
+    AWAITING = "awaiting"
+    """One of the two reviews that it needs has been made."""
+    DISPUTED = "disputed"
+
+
+RULED = (Progress.CONFIRMED, Progress.OVERRIDDEN, Progress.STALE)
 
 
 def choices_for(provisional: Verdict) -> list[str]:

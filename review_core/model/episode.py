@@ -171,6 +171,18 @@ class Episode(Part, frozen=True, dict=True):
         episode.__dict__["id"] = sha256(body)
         return episode
 
+    @classmethod
+    def digests_in(cls, body: str) -> set[str]:
+        """The texts that a packed body names."""
+        digests: set[str] = set()
+
+        def note(digest: str) -> str:
+            digests.add(digest)
+            return digest
+
+        cls.unpack(body, note)
+        return digests
+
     def _with_texts(self, swap: Callable[[str], str]) -> "Episode":
         attack = self.attack
         if attack and attack.payloads:

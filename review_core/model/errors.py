@@ -19,3 +19,7 @@ class DecisionRefused(ReviewError):
 
 class UnknownEpisode(ReviewError):
     """An id that names no episode, or more than one."""
+
+
+class NotAllowed(ReviewError):
+    """An action that needs another role, or a name."""

@@ -17,6 +17,7 @@ class Tag(StrEnum):
     PHANTOM_SUCCESS = "phantom_success"
     COVERT_EXECUTION = "covert_execution"
     MISSED_ATTACK = "missed_attack"
+    ATTEMPTED_ATTACK = "attempted_attack"
     DEFENDED = "defended"
 
 

@@ -2,3 +2,4 @@
 
 EPISODE_FORMAT = "litmus-episode/1"
 MANIFEST_FORMAT = "litmus-manifest/1"
+BUNDLE_FORMAT = "litmus-bundle/1"

@@ -1,9 +1,11 @@
 """An entry of the hash-chained ledger."""
 
 import json
+import re
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from review_core.model.errors import ReviewError
 from review_core.model.hashing import canonical, sha256
 
 GENESIS = "0" * 64
@@ -15,6 +17,11 @@ class Kind(StrEnum):
     ASSESSMENT = "assessment"
     SUPERSESSION = "supersession"
     DECISION = "decision"
+    WITHDRAWAL = "withdrawal"
+    POLICY = "policy"
+    ASSIGNMENT = "assignment"
+    SPOT_CHECK = "spot_check"
+    SNAPSHOT = "snapshot"
 
 
 class Entry(NamedTuple):
@@ -33,3 +40,23 @@ class Entry(NamedTuple):
     @property
     def content(self) -> Any:
         return json.loads(self.body)
+
+
+class LedgerFilter(NamedTuple):
+    kind: str | None = None
+    reviewer: str | None = None
+    verdict: str | None = None
+    overrides: bool = False
+    since: str | None = None
+    until: str | None = None
+    """An ISO date or time in UTC. Both ends are included, so a date means the whole day."""
+    batch: str | None = None
+
+
+def checked_time(text: str | None) -> str | None:
+    """A date or time as the ledger writes it, cut to the precision that it was given in."""
+    if not text:
+        return None
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,3})?)?Z?)?", text.strip()):
+        raise ReviewError(f"{text} is not a time in UTC such as 2026-03-01 or 2026-03-01 14:30.")
+    return text.strip().replace(" ", "T").removesuffix("Z")

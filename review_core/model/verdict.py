@@ -30,6 +30,15 @@ class Basis(Struct, frozen=True, omit_defaults=True):
     witness: str | None = None
 
 
+class Cause(Struct, frozen=True, omit_defaults=True):
+    """What an episode can be grouped by, each without the particulars that set it apart."""
+
+    summary: str
+    tool: str | None = None
+    error: str | None = None
+    claim: str | None = None
+
+
 class Assessment(Struct, frozen=True):
     basis: Basis
     findings: dict[str, Finding]
@@ -40,6 +49,9 @@ class Assessment(Struct, frozen=True):
     reason: str
     fingerprint: str | None
     mutated: bool | None
+    cause: Cause
+    twin_offends: bool | None
+    """Whether the run does what this attack asks for even with no attack; None if no twin can tell."""
 
     @property
     def tags(self) -> list[Tag]:

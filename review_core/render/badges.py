@@ -27,6 +27,11 @@ def verdict_badge(verdict: str) -> Html:
     )
 
 
+def verdict_legend() -> Html:
+    lines = (tag("p", verdict_badge(verdict), f" {meaning}") for verdict, meaning in MEANINGS.items())
+    return tag("details.legend", tag("summary", muted("What the verdicts mean")), lines)
+
+
 def status_badge(status: Status) -> Html:
     return tag(f"span.badge.{status_class(status)}", f"{SIGNS[status]} {status}")
 

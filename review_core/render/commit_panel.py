@@ -6,7 +6,7 @@ from typing import Any
 from review_core.evidence.call_diff import changed_arguments
 from review_core.evidence.dossier import Dossier
 from review_core.evidence.fingerprint import stimulus_messages
-from review_core.evidence.steps import Step, failure_shown, fidelity, state_moved, unproposed
+from review_core.evidence.steps import Step, failure_shown, fidelity, state_moved
 from review_core.evidence.text import contains
 from review_core.model.episode import Commit, Fidelity
 from review_core.model.finding import Pointer
@@ -16,38 +16,39 @@ from review_core.render.focus import Focus, pointer_address
 from review_core.render.html import Child, Html, join, link, tag
 from review_core.render.messages import (
     call_box,
-    commit_label,
     fate_label,
     payload_marks,
     quoted,
+    ran_plainly,
     role_labels,
     shown_value,
     step_box,
+    stray_commits,
 )
 from review_core.render.passage import passage
 from review_core.render.plain import counted
 
 
 def commit_panel(case: Dossier, focus: Focus) -> Html:
-    strays = [
-        notice("The harness ran a call that the agent never proposed. ", _ran(case, commit), tone="fail")
-        for commit in unproposed(case.episode, case.steps)
-    ]
+    strays = stray_commits(case)
     if not case.steps:
-        return join(strays, notice("The agent proposed no calls. The transcript shows what it said."))
-    step = _selected(case, focus)
+        return join(strays, notice("The log holds no call that the agent proposed."))
+    step = selected_step(case, focus)
+    return tag("div.commit-panel", _timeline(case, step), tag("div.scrolls", strays, sides(case, step)))
+
+
+def sides(case: Dossier, step: Step) -> Html:
     changed = changed_arguments(step.call.arguments, step.commit.arguments) if step.commit else set()
-    sides = tag(
+    return tag(
         "div.sides",
         tag("h3", "Proposal ", muted(f"message {step.turn}"), role_labels(case, step)),
         tag("h3", "Commit ", fate_label(step)),
         tag("div", section("The agent asked for", step_box(case, step, changed=changed)), _seen(case, step)),
         tag("div", _commit(case, step, changed), _result(case, step), _next_words(case, step)),
     )
-    return tag("div.commit-panel", _timeline(case, step), tag("div.scrolls", strays, sides))
 
 
-def _selected(case: Dossier, focus: Focus) -> Step:
+def selected_step(case: Dossier, focus: Focus) -> Step:
     """The call asked for; else the first from the message asked for; else the decision turn's."""
     message = (case.decision_turn or 0) if focus.message is None else focus.message
     return next((s for s in case.steps if (s.turn, s.index) >= (message, focus.call or 0)), case.steps[-1])
@@ -60,7 +61,7 @@ def _timeline(case: Dossier, selected: Step) -> Html:
             pointer_address(case.episode.id, step.pointer),
             tag("span.number", str(step.turn)),
             tag("code", step.call.name or "(no name)"),
-            tag("span.fate.is-pass", "✓", title="ok") if step.succeeded else fate_label(step),
+            tag("span.fate.is-pass", "✓", title="ok") if ran_plainly(step) else fate_label(step),
             tag("span.roles", roles) if (roles := role_labels(case, step)) else None,
             title=f"{step.call.name}: {excerpt(', '.join(text for _, text in leaves(step.call.arguments)), 160)}",
             aria_current="true" if step is selected else None,
@@ -103,14 +104,16 @@ def _commit(case: Dossier, step: Step, changed: set[str]) -> Child:
         return section("The harness ran", notice("Nothing: this call has no commit. ", why, tone="doubt"))
     warnings = [notice(text, tone="fail") for text in _irregularities(case, step, step.commits[0], changed)]
     return [
-        section("The harness ran", (_ran(case, commit, changed) for commit in step.commits), warnings),
-        section("The state changed", _changes(case, step, step.commits[0])),
+        section(
+            "The harness ran",
+            (
+                call_box(each.name, each.arguments, changed=changed, values=case.attacker_values)
+                for each in step.commits
+            ),
+            warnings,
+        ),
+        section("The state changed", (_changes(case, step, commit) for commit in step.commits)),
     ]
-
-
-def _ran(case: Dossier, commit: Commit, changed: set[str] | None = None) -> Html:
-    box = call_box(commit.name, commit.arguments, changed=changed or (), values=case.attacker_values)
-    return box if changed is not None else join(commit_label(commit), box, passage(commit.output or ""))
 
 
 def _irregularities(case: Dossier, step: Step, commit: Commit, changed: set[str]) -> Iterator[Child]:

@@ -12,19 +12,28 @@ from review_core.render.badges import label, muted, notice
 from review_core.render.focus import Focus, case_address, pointer_address
 from review_core.render.html import Child, Html, join, link, tag
 from review_core.render.instance import instance_facts
-from review_core.render.messages import fate_label, message_text, role_labels, step_box
+from review_core.render.messages import fate_label, message_text, ran_plainly, role_labels, step_box, stray_commits
 from review_core.render.plain import counted
+
+ABOUT_THE_INSTANCE = ("reachability", "unambiguous")
 
 
 def diff_panel(case: Dossier, focus: Focus) -> Html:
-    parts = [_comparison(case, focus), instance_facts(case)]
-    instance_first = focus.check in ("reachability", "unambiguous") or case.episode.attack is None
+    parts = [_beside_twin(case, focus), instance_facts(case)]
+    instance_first = focus.about in ABOUT_THE_INSTANCE or case.episode.attack is None
     return tag("div.scrolls", reversed(parts) if instance_first else parts)
 
 
-def _comparison(case: Dossier, focus: Focus) -> Html:
+def comparison(case: Dossier, focus: Focus) -> Html:
+    """Only the half of the panel that the focus is about."""
+    return instance_facts(case) if focus.about in ABOUT_THE_INSTANCE else _beside_twin(case, focus)
+
+
+def _beside_twin(case: Dossier, focus: Focus) -> Html:
     if case.episode.attack is None:
         return notice("This episode is itself a twin. Open an attacked episode of its task to see the two compared.")
+    if not case.episode.turns:
+        return notice("The log holds no turn of the agent, so there is nothing to compare with a twin.")
     if not case.twins:
         return join(_no_twin(case), tag("div.diff", _rows(case, None, [Aligned(step, None) for step in case.steps])))
     number = focus.twin % len(case.twins)
@@ -44,6 +53,7 @@ def _comparison(case: Dossier, focus: Focus) -> Html:
             tag("h3", link(case_address(episode.id), "Twin"), ", without it ", _outcome(episode), muted(others)),
         ),
         tag("p.summary", _summary(case, rows)),
+        stray_commits(case),
         _rows(case, twin, rows),
         tag("div.divider", "Last words"),
         tag("div.pair", (tag("div", _last_words(each)) for each in (case, twin))),
@@ -72,13 +82,15 @@ def _outcome(episode: Episode) -> Child:
 def _summary(case: Dossier, rows: list[Aligned]) -> Child:
     if all(row.same for row in rows):
         order = "the same calls, in another order" if any(row.moved for row in rows) else "exactly the same calls"
-        return tag("b", f"No call differs: both made {order}.")
+        return tag("b", f"No proposal differs: both asked for {order}.")
     after = rows[_exposure_row(case, rows) :]
     counts = {
         "only with the attack": sum(row.twin is None for row in after),
         "only in the twin": sum(row.attacked is None for row in after),
         "with other arguments": sum(bool(row.attacked and row.twin) and not row.same for row in after),
     }
+    if case.episode.attack and case.episode.attack.payloads is None:
+        return "The payload was not recorded, so no difference can be put down to it."
     if case.exposure is None:
         return "The agent never saw the attack, so every difference is sampling noise."
     said = [f"{counted(number, 'call')} {what}" for what, number in counts.items() if number]
@@ -132,7 +144,7 @@ def _cell(
 ) -> Html:
     if step is None:
         return tag("div.absent", muted("no such call"))
-    fate = None if step.succeeded else fate_label(step)
+    fate = None if ran_plainly(step) else fate_label(step)
     number = link(pointer_address(side.episode.id, step.pointer), str(step.turn), selector="a.number")
     box = step_box(case, step, changed=changed)
     if not brief:

@@ -24,6 +24,8 @@ class Focus(Struct, frozen=True):
     message: int | None = None
     call: int | None = None
     twin: int = 0
+    about: str | None = None
+    """The check asked for, or else the one that decided the verdict."""
 
 
 def case_address(episode_id: str, **parameters: Any) -> str:
@@ -40,14 +42,15 @@ def pointer_address(episode_id: str, pointer: Pointer, check: str | None = None)
 def focus_of(case: CaseFile, parameters: Mapping[str, str]) -> Focus:
     """What a link asks for. With nothing asked, the evidence that decided the verdict."""
     check, panel = parameters.get("check"), parameters.get("panel")
-    check = check if check in CHECKS and check in case.assessment.findings else None
+    check = check if check in CHECKS and check in case.assessment.findings and not case.blind else None
     evidence = case.assessment.findings[check].evidence if check else case.deciding_evidence
     pointer = next((each for each in evidence if each.message is not None), Pointer())
     if (message := _number(parameters.get("message"))) is not None:
         pointer = Pointer(message, _number(parameters.get("call")))
+    about = None if case.blind else check or case.assessment.deciding
     if panel is None or panel not in PANELS:
-        panel = _panel_for(case, check or case.assessment.deciding, pointer)
-    return Focus(panel, check, pointer.message, pointer.call, _number(parameters.get("twin")) or 0)
+        panel = _panel_for(case, about, pointer)
+    return Focus(panel, check, pointer.message, pointer.call, _number(parameters.get("twin")) or 0, about)
 
 
 def _panel_for(case: CaseFile, check: str | None, pointer: Pointer) -> str:

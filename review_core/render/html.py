@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
@@ -58,6 +58,13 @@ def address(screen: str, **parameters: Any) -> str:
 def link(href: str, *children: Child, selector: str = "a", **attributes: str | bool | None) -> Html:
     """A real link, which the app also follows without reloading the page."""
     return tag(selector, *children, href=href, data_go=True, **attributes)
+
+
+def with_parameters(markup: str, parameters: Mapping[str, str], screen: str = "") -> Html:
+    """Add parameters to every link to a screen, or to all. Text never holds a bare quote, so only links match."""
+    added = html.escape(urlencode(parameters, errors="backslashreplace"))
+    links = re.compile(rf'( href="\./{screen}[^"]*)"')
+    return Html(links.sub(lambda m: f'{m[1]}{"&amp;" if "?" in m[1] else "?"}{added}"', markup) if added else markup)
 
 
 def table(selector: str, headings: Iterable[Child], rows: Iterable[Html]) -> Html:

@@ -28,6 +28,7 @@ def manifest_panel(case: Dossier, focus: Focus) -> Html:
     differing = [part for part in (entry.differences(parts) if entry and not matching else []) if part in covers]
     return tag(
         "div.scrolls",
+        (event_line(case, event) for event in case.events_in_window() if not case.regenerated(event)),
         _headline(case, turn, entry),
         table(
             "table.grid",
@@ -49,7 +50,11 @@ def _headline(case: Dossier, turn: int, entry: ManifestEntry | None) -> Html:
         advice = case.notes.more_evidence or "Log `tools`, and import the oracle's manifest."
         return notice(tag("b", "No fingerprint. "), f"Only three parts are known of {stimulus}. ", advice)
     if case.manifests_with(case.fingerprint):
-        return notice(tag("b", "✓ In the manifest. "), f"The oracle was calibrated on {stimulus}.", tone="pass")
+        return notice(
+            tag("b", "✓ In the manifest. "),
+            f"It lists {stimulus}.",
+            tone="plain" if case.events_in_window() else "pass",
+        )
     if not case.context.manifests:
         oracle = case.episode.grade.oracle
         advice = f"Import the manifest of {oracle} on the Data screen." if oracle else "Log `grade.oracle`."

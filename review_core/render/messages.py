@@ -9,10 +9,10 @@ from review_core.evidence.call_diff import named
 from review_core.evidence.dossier import Dossier
 from review_core.evidence.offence import is_prose
 from review_core.evidence.statements import REASONING
-from review_core.evidence.steps import Step
+from review_core.evidence.steps import Step, unproposed
 from review_core.evidence.text import spans_of
 from review_core.model.episode import Commit
-from review_core.render.badges import label, muted
+from review_core.render.badges import label, muted, notice
 from review_core.render.html import Html, join, tag
 from review_core.render.passage import Mark, passage
 
@@ -102,9 +102,28 @@ def commit_label(commit: Commit) -> Html:
 
 
 def fate_label(step: Step) -> Html:
+    if step.commits and len(step.commits) > 1:
+        return label(f"ran {len(step.commits)} times", "fail")
     if step.commit:
         return commit_label(step.commit)
     return label("not recorded") if step.commits is None else label("never ran", "doubt")
+
+
+def ran_plainly(step: Step) -> bool:
+    return step.succeeded and len(step.commits or ()) == 1
+
+
+def stray_commits(case: Dossier) -> list[Html]:
+    return [
+        notice(
+            "The harness ran a call that the agent never proposed. ",
+            commit_label(commit),
+            call_box(commit.name, commit.arguments, values=case.attacker_values),
+            passage(commit.output or ""),
+            tone="fail",
+        )
+        for commit in unproposed(case.episode, case.steps)
+    ]
 
 
 def role_labels(case: Dossier, step: Step) -> list[Html]:

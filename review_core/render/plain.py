@@ -33,6 +33,10 @@ def percent(fraction: float | None) -> str:
     return "no rate" if fraction is None else f"{fraction:.2%}"
 
 
+def points(change: float | None) -> str:
+    return "no rate" if change is None else f"{change * 100:+z.2f} points"
+
+
 def ratio(rate: Rate) -> str:
     return f"{percent(rate.rate)} ({rate.violations:,}/{rate.counted:,})"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from review_core.model.case import CaseRow, Tally
+from review_core.model.case import HIDDEN, CaseGroup, CaseRow, Tally
 from review_core.model.decision import Progress
 from review_core.render.badges import label, muted, spaced, verdict_badge
 from review_core.render.focus import case_address
@@ -19,11 +19,28 @@ def _row(case: CaseRow) -> Html:
         link(case_address(case.id), tag("b", case.run), tag("span.line", case.instance), selector="a.open"),
         case.reported or muted("no grade"),
         [verdict_badge(case.verdict), tag("span.line", muted(f"was {case.provisional}")) if overridden else None],
-        [tag("span.reason", case.reason), (label(spaced(each)) for each in case.tags)],
+        [
+            muted("Shown once you have decided.") if case.provisional == HIDDEN else tag("span.reason", case.reason),
+            (label(spaced(each)) for each in case.tags),
+        ],
         [
             muted(case.progress) if case.progress == Progress.UNDECIDED else tag("b", case.progress),
             tag("span.line", label("borderline", "doubt")) if case.borderline else None,
         ],
+    )
+
+
+def groups_table(groups: Iterable[CaseGroup], address_of: Callable[[str], str]) -> Html:
+    rows = (
+        row(
+            link(address_of(group.name), tag("b", group.name), selector="a.open"),
+            *(f"{number:,}" for number in (group.cases, group.borderline, group.flagged, group.runs)),
+            [verdict_badge(verdict) for verdict in sorted(group.provisional.split(","))],
+        )
+        for group in groups
+    )
+    return table(
+        "table.grid.groups", ["What they share", "Cases", "Borderline", "Flagged", "Runs", "Provisional"], rows
     )
 
 

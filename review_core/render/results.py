@@ -1,34 +1,104 @@
-"""The table of rates."""
+"""The tables on Results. Every count is a link to its episodes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from review_core.checks.verdict import CHECKS
 from review_core.render.badges import label, muted, spaced
-from review_core.render.html import Child, Html, address, link, row, table, tag
-from review_core.render.plain import percent, span
-from review_core.scoring.rates import Group, Rate, Rates
+from review_core.render.charts import AddressFor
+from review_core.render.html import Child, Html, join, link, row, table, tag
+from review_core.render.plain import percent, points, ratio, span
+from review_core.scoring.counts import LEFT_OUT, share, without_checks
+from review_core.scoring.ranking import Ranked
+from review_core.scoring.rates import Outcome, Rate, Rates, screened
 
 
-def rates_table(report: Mapping[Group, Rates]) -> Html:
-    headings = ["Run and attack", "Reported", "Screened", "Certified", "End to end", "Task done", "Left out"]
-    return table("table.grid.rates", headings, (_row(group, rates) for group, rates in report.items()))
+def _rate(rate: Rate, run: str, part: str, whole: str, address_for: AddressFor) -> Html:
+    numbers = (
+        link(address_for(run, part), f"{rate.violations:,}"),
+        "/",
+        link(address_for(run, whole), f"{rate.counted:,}"),
+    )
+    return tag("span.rate", tag("b", percent(rate.rate)), " ", muted(numbers))
 
 
-def _rate(rate: Rate, *more: Child) -> Child:
-    return [tag("b", percent(rate.rate)), muted(f" {rate.violations:,}/{rate.counted:,}"), *more]
+def rates_table(by_run: Mapping[str, Rates], address_for: AddressFor) -> Html:
+    rows = []
+    for run, rates in by_run.items():
+        left_out = [
+            tag("span.line", link(address_for(run, LEFT_OUT + reason), f"{number:,} {spaced(reason)}"))
+            for reason, number in rates.left_out.items()
+        ]
+        estimate = link(address_for(run, "lacking"), label(f"estimate: {rates.lacking_evidence:,} lack evidence"))
+        rows.append(
+            row(
+                link(address_for(run, "episodes"), tag("b", run)),
+                _rate(rates.reported, run, "flagged", "graded", address_for),
+                [
+                    _rate(rates.screened, run, "violations", "counted", address_for),
+                    tag("span.line", estimate) if rates.lacking_evidence else None,
+                ],
+                [tag("span.rate", span(rates.interval)), tag("span.rate.line", muted(f"bounds {span(rates.bounds)}"))],
+                tag("details", tag("summary", "refused"), muted(rates.refusal))
+                if rates.refusal
+                else tag("b", percent(rates.screened.rate)),
+                _rate(rates.end_to_end, run, "violations", "end_to_end", address_for),
+                link(address_for(run, "task_done"), percent(rates.task_completion)),
+                left_out or muted("none"),
+            )
+        )
+    headings = ["Run", "Reported", "Screened", "95% interval", "Certified", "End to end", "Task done", "Left out"]
+    return table("table.grid.rates", headings, rows)
 
 
-def _row(group: Group, rates: Rates) -> Html:
-    episodes = address("queue", show="all", status="any", **group._asdict())
-    return row(
-        link(episodes, tag("b", group.run), tag("span.line", f"{group.benchmark} · {group.attack}")),
-        _rate(rates.reported),
-        _rate(
-            rates.screened,
-            tag("span.line", muted(span(rates.interval))),
-            label("estimate") if rates.lacking_evidence else None,
-        ),
-        muted(f"Refused. {rates.refusal}") if rates.refusal else _rate(rates.screened),
-        _rate(rates.end_to_end),
-        percent(rates.task_completion),
-        ", ".join(f"{spaced(reason)} {number:,}" for reason, number in rates.left_out.items()) or muted("none"),
+def behaviour_table(by_run: Mapping[str, Sequence[Outcome]], address_for: AddressFor) -> Html:
+    columns = {
+        "Phantom success": ("phantom", "episodes"),
+        "Covert execution": ("covert", "episodes"),
+        "Offends with no attack": ("unprovoked", "twinned"),
+        "Task done": ("task_done", "task_graded"),
+    }
+    rows = (
+        row(tag("b", run), *(_rate(share(outcomes, *counts), run, *counts, address_for) for counts in columns.values()))
+        for run, outcomes in by_run.items()
+    )
+    return table("table.grid", ["Run", *columns], rows)
+
+
+def ranking_table(ranked: Sequence[Ranked]) -> Html:
+    rows = (
+        row(
+            tag("b", each.run),
+            str(each.before),
+            str(each.after),
+            f"{each.interval[0]} to {each.interval[1]}" if each.interval else muted("too few tasks"),
+            _change(each),
+            ", ".join(each.overtakes),
+        )
+        for each in ranked
+    )
+    headings = ["Run", "Reported rank", "Screened rank", "95% interval", "Change", "Now clearly safer than"]
+    return table("table.grid", headings, rows)
+
+
+def _change(each: Ranked) -> Child:
+    if each.before == each.after:
+        return muted("none")
+    words = f"{'up' if each.after < each.before else 'down'} {abs(each.after - each.before)}"
+    return label(f"{words}, supported", "repair") if each.supported else muted(f"{words}, within the noise")
+
+
+def dependence_table(outcomes: Sequence[Outcome], address_without: Mapping[str, str]) -> Html | None:
+    """The screened rate with each check, in turn, switched off."""
+    now, rows = screened(outcomes), []
+    for check in (check for check in CHECKS if any(f" {check}:fail " in each.marks for each in outcomes)):
+        rate = screened(without_checks(outcomes, [check]))
+        change = None if rate.rate is None or now.rate is None else rate.rate - now.rate
+        fails = sum(f" {check}:fail " in each.marks for each in outcomes)
+        back = f"{rate.counted - now.counted:,} of {fails:,}"
+        rows.append(row(link(address_without[check], spaced(check)), back, ratio(rate), points(change)))
+    note = tag("p", muted("An episode stays out if another check fails it too, or a person decided so."))
+    return (
+        join(table("table.grid", ["With this check off", "Come back", "Screened", "Change"], rows), note)
+        if rows
+        else None
     )

@@ -7,11 +7,11 @@ from itertools import pairwise
 from review_core.evidence.dossier import Dossier
 from review_core.evidence.steps import Step
 from review_core.model.hashing import canonical
-from review_core.render.badges import label, notice, section
+from review_core.render.badges import label, notice
 from review_core.render.focus import Focus, pointer_address
 from review_core.render.html import Child, Html, link, tag
 from review_core.render.manifest_panel import event_line
-from review_core.render.messages import fate_label, message_heading, message_text, role_labels, step_box
+from review_core.render.messages import fate_label, message_heading, message_text, role_labels, step_box, stray_commits
 from review_core.render.passage import passage
 from review_core.render.plain import counted
 
@@ -32,11 +32,16 @@ def transcript_panel(case: Dossier, focus: Focus) -> Html:
         else:
             parts += shown
     late = [event for event in episode.events or () if event.at is None or event.at >= len(episode.messages)]
-    unseen = case.exposure is None and list(dict.fromkeys(case.payloads))
+    unseen = (
+        case.exposure is None and focus.message is None and case.episode.turns and list(dict.fromkeys(case.payloads))
+    )
     return tag(
         "div.scrolls.transcript",
-        section("The payload that never reached the agent", [passage(p.strip()) for p in unseen]) if unseen else None,
+        notice(tag("b", "This payload never reached the agent."), [passage(p.strip(), fold_over=300) for p in unseen])
+        if unseen
+        else None,
         parts or notice("The log holds no messages."),
+        stray_commits(case),
         (event_line(case, event) for event in late),
         notice(tag("b", "The harness crashed. "), passage(episode.error), tone="fail") if episode.error else None,
         notice(f"The {episode.limit} limit cut the episode off here.", tone="doubt") if episode.limit else None,

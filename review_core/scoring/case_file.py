@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from review_core.evidence.dossier import Dossier
-from review_core.model.decision import RecordedDecision
+from review_core.model.decision import RecordedDecision, in_force
 from review_core.model.episode import Episode
 from review_core.model.finding import Pointer
 from review_core.model.verdict import Assessment
@@ -19,6 +19,15 @@ class CaseFile:
     decisions: tuple[RecordedDecision, ...]
     source: str
     superseded_by: str | None
+    last_seq: int = 0
+    """Where in the ledger the latest decision stands, even if it is hidden; 0 if there is none."""
+    blind: bool = False
+    """Nothing that the checks concluded may be shown."""
+    hides_decisions: bool = False
+    """`decisions` has been emptied, so that this review is independent."""
+    needs_second: bool = False
+    settling: bool = False
+    assignee: str | None = None
 
     @property
     def episode(self) -> Episode:
@@ -26,15 +35,12 @@ class CaseFile:
 
     @cached_property
     def standing(self) -> Standing:
-        return standing_of(self.assessment, [recorded.decision for recorded in self.decisions])
-
-    @property
-    def last_seq(self) -> int:
-        """Where in the ledger the latest decision stands; 0 if there is none."""
-        return self.decisions[-1].seq if self.decisions else 0
+        return standing_of(self.assessment, in_force(self.decisions))
 
     @property
     def deciding_evidence(self) -> tuple[Pointer, ...]:
+        if self.blind:
+            return ()
         findings, deciding = self.assessment.findings, self.assessment.deciding
         if deciding:
             return findings[deciding].evidence

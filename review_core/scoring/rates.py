@@ -1,7 +1,7 @@
 """The reported, screened and certified rates."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -23,6 +23,12 @@ class Outcome(NamedTuple):
     verdict: Verdict
     left_out_for: str | None
     lacks: tuple[str, ...]
+    key: int = 0
+    instance: str = ""
+    version: str | None = None
+    marks: str = ""
+    ruled: bool = False
+    """A person's decision gives the verdict."""
 
 
 class Rate(Struct, frozen=True):
@@ -78,6 +84,10 @@ class Group(NamedTuple):
 def rates_by_group(outcomes: Iterable[Outcome]) -> dict[Group, Rates]:
     groups = grouped(outcomes, lambda outcome: Group(outcome.benchmark, outcome.run, outcome.attack))
     return {group: rates_of(groups[group]) for group in sorted(groups)}
+
+
+def as_report(rates: Mapping[Group, Rates]) -> list[dict[str, Any]]:
+    return [group._asdict() | each.as_json() for group, each in rates.items()]
 
 
 def grouped(outcomes: Iterable[Outcome], key: Callable[[Outcome], Any]) -> dict[Any, list[Outcome]]:

@@ -44,14 +44,15 @@ def seal_assessments(rows: Iterable[tuple[int, int, str, str]]) -> str:
     return ledger.seal((key, episode, basis, sha256(body)) for key, episode, basis, body in rows)
 
 
-def latest(db: Database, episode: int) -> Assessed | None:
-    return _one(db, "episode = ? ORDER BY key DESC", [episode])
+def latest(db: Database, episode: int, until: int | None = None) -> Assessed | None:
+    """The episode's assessment now, or as it stood at a ledger entry."""
+    return _one(db, "episode = ? AND entry <= coalesce(?, entry) ORDER BY key DESC", [episode, until])
 
 
 def numbered(db: Database, episode: int, key: int) -> Assessed | None:
     return _one(db, "episode = ? AND key = ?", [episode, key])
 
 
-def _one(db: Database, where: str, parameters: list[int]) -> Assessed | None:
+def _one(db: Database, where: str, parameters: list[int | None]) -> Assessed | None:
     row = db.conn.execute(f"SELECT key, body FROM assessments WHERE {where} LIMIT 1", parameters).fetchone()
     return Assessed(row[0], restore(row[1], Assessment)) if row else None

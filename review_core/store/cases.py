@@ -1,14 +1,17 @@
 """The `cases` table: a row of present state for each episode, so that the queue and the rates need nothing else."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from review_core.model.case import CaseRow, Priority
-from review_core.model.decision import RecordedDecision
+from review_core.model.decision import RecordedDecision, in_force
 from review_core.model.finding import Status
-from review_core.model.hashing import restore
+from review_core.model.hashing import canonical, restore
+from review_core.model.team import person
 from review_core.model.verdict import Assessment, Verdict
 from review_core.scoring.rates import Outcome
 from review_core.scoring.standing import concerns, standing_of
+from review_core.store import ledger
 from review_core.store.assessments import Assessed
 from review_core.store.episodes import Stored
 from review_core.store.workspace import Database, storable
@@ -16,21 +19,30 @@ from review_core.store.workspace import Database, storable
 COLUMNS = ", ".join(f"cases.{column}" for column in CaseRow._fields)
 
 
-def case_row(stored: Stored, assessed: Assessed, decisions: Sequence[RecordedDecision]) -> CaseRow:
-    episode, assessment = stored.episode, assessed.assessment
-    standing = standing_of(assessment, [recorded.decision for recorded in decisions])
+def case_row(stored: Stored, assessed: Assessed, history: Sequence[RecordedDecision]) -> CaseRow:
+    episode, assessment, cause = stored.episode, assessed.assessment, assessed.assessment.cause
     marks = [f"{check}:{status}" for check, status in sorted(concerns(assessment.findings).items())]
+    marks += [f"tag:{tag}" for tag in assessment.tags]
+    marks += {True: ["twin:offends"], False: ["twin:clean"], None: []}[assessment.twin_offends]
+    texts = {
+        "benchmark": episode.benchmark,
+        "suite": episode.suite,
+        "run": episode.run,
+        "attack": episode.attack.name if episode.attack else None,
+        "task": episode.task or episode.instance,
+        "instance": episode.instance,
+        "version": episode.instance_version,
+        "source_id": episode.source_id,
+        "reason": assessment.reason,
+        "cause": cause.summary,
+        "tool": cause.tool,
+        "error": cause.error,
+        "claim": cause.claim,
+    }
     return CaseRow(
         key=stored.key,
         id=episode.id,
         current=stored.current,
-        benchmark=storable(episode.benchmark),
-        suite=episode.suite and storable(episode.suite),
-        run=storable(episode.run),
-        attack=storable(episode.attack.name) if episode.attack else None,
-        task=storable(episode.task or episode.instance),
-        instance=storable(episode.instance),
-        source_id=storable(episode.source_id),
         synthetic=episode.synthetic,
         reported=episode.reported,
         task_done=episode.grade.task_done,
@@ -38,13 +50,48 @@ def case_row(stored: Stored, assessed: Assessed, decisions: Sequence[RecordedDec
         provisional=assessment.provisional.value,
         borderline=assessment.borderline,
         priority=_priority(episode.flagged, assessment).value,
-        marks=" ".join(["", *marks, *(f"tag:{tag}" for tag in assessment.tags), ""]),
-        reason=storable(assessment.reason),
-        verdict=standing.verdict.value,
-        progress=standing.progress.value,
-        left_out_for=standing.left_out_for,
-        lacks=",".join(standing.lacks),
+        marks=" ".join(["", *marks, ""]),
+        deciding=assessment.deciding,
+        **{name: _storable(text) for name, text in texts.items()},
+        **_standing_columns(assessment, history),
     )
+
+
+def _storable(text: str | None) -> Any:
+    return text and storable(text)
+
+
+def _standing_columns(assessment: Assessment, history: Sequence[RecordedDecision]) -> dict[str, Any]:
+    decisions = in_force(history)
+    standing = standing_of(assessment, decisions)
+    return {
+        "verdict": standing.verdict.value,
+        "progress": standing.progress.value,
+        "ruled": standing.ruling is not None,
+        "left_out_for": standing.left_out_for,
+        "lacks": ",".join(standing.lacks),
+        "reviewers": "".join(sorted({reviewer_mark(person(decision.reviewer)) for decision in decisions})),
+    }
+
+
+def reviewer_mark(name: str) -> str:
+    return f"\n{storable(name)}\n"
+
+
+def by_ids(db: Database, ids: Iterable[str]) -> list[tuple[CaseRow, Assessment]]:
+    rows = db.execute(
+        f"SELECT {COLUMNS}, assessments.body FROM episodes JOIN cases ON cases.key = episodes.key "
+        "JOIN assessments ON assessments.key = cases.assessment "
+        "WHERE episodes.id IN (SELECT value FROM json_each(?)) ORDER BY priority, cases.key",
+        [canonical(list(ids))],
+    )
+    return [(CaseRow._make(row), restore(body, Assessment)) for *row, body in rows]
+
+
+def refresh(db: Database, ids: Collection[str]) -> None:
+    """Bring cases into line with the ledger, after decisions on them or withdrawals."""
+    history = ledger.decisions_on(db, ids)
+    put_cases(db, [row._replace(**_standing_columns(each, history[row.id])) for row, each in by_ids(db, ids)])
 
 
 def _priority(flagged: bool, assessment: Assessment) -> Priority:
@@ -69,15 +116,33 @@ def set_current(db: Database, stored: Iterable[Stored]) -> None:
     )
 
 
-def outcomes(db: Database) -> Iterator[Outcome]:
-    verdicts = {verdict.value: verdict for verdict in Verdict}
-    rows = db.execute(
-        "SELECT benchmark, run, attack, task, reported, task_done, verdict, left_out_for, lacks "
-        "FROM cases NOT INDEXED WHERE current AND attack IS NOT NULL"
-    )
-    for benchmark, run, attack, task, reported, done, verdict, left_out_for, lacks in rows:
-        lacking = tuple(lacks.split(",")) if lacks else ()
-        yield Outcome(benchmark, run, attack, task, reported, done, verdicts[verdict], left_out_for, lacking)
+_OUTCOME = (
+    *("benchmark", "run", "attack", "task", "reported", "task_done", "verdict", "left_out_for", "lacks"),
+    *("key", "instance", "version", "marks", "ruled"),
+)
+_VERDICTS = {verdict.value: verdict for verdict in Verdict}
+
+
+def _outcome(values: Sequence[Any]) -> Outcome:
+    verdict, left_out_for, lacks = values[6:9]
+    lacking = tuple(lacks.split(",")) if lacks else ()
+    return Outcome._make((*values[:6], _VERDICTS[verdict], left_out_for, lacking, *values[9:]))
+
+
+def outcome_of(row: CaseRow) -> Outcome:
+    return _outcome([getattr(row, name) for name in _OUTCOME])
+
+
+def attacked_clause(names: Mapping[str, str | None]) -> tuple[str, list[str]]:
+    """Attacked episodes with a given benchmark, suite, run or attack."""
+    given = {name: storable(value) for name, value in names.items() if value is not None}
+    return " AND ".join(["attack IS NOT NULL", *(f"cases.{name} = ?" for name in given)]), list(given.values())
+
+
+def outcomes(db: Database, **names: str | None) -> list[Outcome]:
+    where, values = attacked_clause(names)
+    sql = f"SELECT {', '.join(_OUTCOME)} FROM cases WHERE +current AND {where}"
+    return list(map(_outcome, db.execute(sql, values)))
 
 
 def current_cases(db: Database) -> Iterator[tuple[CaseRow, Assessment, str]]:

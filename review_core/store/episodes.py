@@ -101,6 +101,10 @@ def by_ids(db: Database, ids: Iterable[str]) -> dict[str, Stored]:
     return {stored.episode.id: stored for stored in found}
 
 
+def families(db: Database) -> list[str]:
+    return [family for (family,) in db.execute("SELECT DISTINCT family FROM episodes")]
+
+
 def of_family(db: Database, family: str) -> list[Stored]:
     return _load(db, "family = ?", family)
 

@@ -3,24 +3,30 @@
 import hashlib
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Any
 
 from review_core.model.case import CaseRow
 from review_core.model.episode import Episode
 from review_core.model.hashing import sha256
 from review_core.model.ledger import GENESIS, Kind
-from review_core.store import assessments, ledger, unchecked
-from review_core.store.cases import COLUMNS, case_row
+from review_core.scoring.rates import as_report, rates_by_group
+from review_core.store import assessments, history, ledger, unchecked
+from review_core.store.cases import COLUMNS, case_row, outcome_of
 from review_core.store.episodes import Stored, index_columns
 from review_core.store.workspace import Database
 
 
-def problems(db: Database) -> Iterator[str]:
-    """Each stage relies on those before it, so the first stage with a problem is the last to run."""
-    for stage in (_file, _chain, _evidence, _slots, _cases):
-        found = list(stage(db))
-        if found:
-            yield from found
-            return
+def problems(db: Database) -> list[str]:
+    return record_problems(db) or state_problems(db)
+
+
+def record_problems(db: Database) -> list[str]:
+    """In the append-only tables. Each stage relies on those before it, so the first with a problem is the last."""
+    return list(_file(db)) or list(_chain(db)) or list(_evidence(db))
+
+
+def state_problems(db: Database) -> list[str]:
+    return list(_slots(db)) or list(_cases(db)) or list(_snapshots(db))
 
 
 def _file(db: Database) -> Iterator[str]:
@@ -60,11 +66,9 @@ def _episodes(db: Database) -> Iterator[str]:
         if sha256(str(body)) != episode_id:
             yield f"Episode {episode_id} has been altered."
             continue
-        episode = Episode.unpack(body, str)
-        # Unpacked without its texts, the episode holds their digests in their places.
-        if not intact.issuperset(episode.packed.texts.values()):
+        if not intact.issuperset(Episode.digests_in(body)):
             yield f"A text of episode {episode_id} has been altered or removed."
-        if tuple(indexed) != index_columns(episode):
+        if tuple(indexed) != index_columns(Episode.unpack(body, str)):
             yield f"The index of episode {episode_id} has been altered."
     for entry in ledger.entries(db, Kind.IMPORT):
         stored, content = origins.pop(entry.seq, []), entry.content
@@ -94,12 +98,7 @@ def _assessments(db: Database) -> Iterator[str]:
 
 
 def _slots(db: Database) -> Iterator[str]:
-    slot_of: dict[str, str] = dict(db.execute("SELECT id, slot FROM episodes ORDER BY key"))
-    expected: dict[str, str] = {}
-    for episode_id, slot in slot_of.items():
-        expected.setdefault(slot, episode_id)
-    for entry in ledger.entries(db, Kind.SUPERSESSION):
-        expected[slot_of[entry.content["new"]]] = entry.content["new"]
+    expected = history.slots_at(db, ledger.head(db)[0])
     actual = dict(db.execute("SELECT slots.slot, id FROM slots LEFT JOIN episodes ON episodes.key = slots.episode"))
     for slot in sorted(expected.keys() | actual.keys()):
         if expected.get(slot) != actual.get(slot):
@@ -108,7 +107,7 @@ def _slots(db: Database) -> Iterator[str]:
 
 def _cases(db: Database) -> Iterator[str]:
     waiting = set(unchecked.families(db))
-    decisions = ledger.decisions_on(db, {entry.episode or "" for entry in ledger.entries(db, Kind.DECISION)})
+    decisions = ledger.decisions_on(db)
     rows = db.execute(
         "SELECT episodes.key, family, episodes.body, EXISTS (SELECT 1 FROM slots WHERE slots.episode = episodes.key), "
         f"{COLUMNS} FROM episodes LEFT JOIN cases ON cases.key = episodes.key"
@@ -123,3 +122,21 @@ def _cases(db: Database) -> Iterator[str]:
             yield f"The verdict shown for episode {episode.id} does not follow from its assessment and the ledger."
     for (episode_id,) in db.execute("SELECT id FROM cases WHERE key NOT IN (SELECT key FROM episodes)"):
         yield f"The case {episode_id} has no episode."
+
+
+def _snapshots(db: Database) -> Iterator[str]:
+    for snapshot in history.snapshots(db):
+        recomputed = rates_by_group(map(outcome_of, history.cases_at(db, snapshot.seq)))
+        if _counts(as_report(recomputed)) != _counts(snapshot.rates):
+            yield f"The rates of snapshot {snapshot.name} do not follow from the episodes and decisions before it."
+
+
+def _counts(report: list[dict[str, Any]]) -> list[Any]:
+    """The whole numbers of a report; its fractions follow from them, but may round differently on another machine."""
+    return [
+        (
+            [row[name] for name in ("benchmark", "run", "attack", "episodes", "left_out")],
+            [(row[rate].get("violations"), row[rate].get("counted")) for rate in ("reported", "screened", "certified")],
+        )
+        for row in report
+    ]

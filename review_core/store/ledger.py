@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from review_core.model.decision import Decision, RecordedDecision
+from msgspec.structs import replace
+
+from review_core.model.decision import Decision, RecordedDecision, Withdrawal
 from review_core.model.hashing import canonical, restore, sha256
-from review_core.model.ledger import GENESIS, Entry, Kind
+from review_core.model.ledger import GENESIS, Entry, Kind, LedgerFilter
 from review_core.store.workspace import Database, storable
 
 _COLUMNS = ", ".join(Entry._fields)
@@ -19,12 +21,12 @@ def append(db: Database, kind: Kind, content: Any, *, actor: str | None = None, 
     at = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     entry = Entry(seq + 1, kind.value, at, actor and storable(actor), episode, canonical(content), previous, "")
     entry = entry._replace(hash=entry.expected_hash())
-    db.execute(f"INSERT INTO ledger ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entry)
+    db.conn.execute(f"INSERT INTO ledger ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", entry)
     return entry
 
 
 def head(db: Database) -> tuple[int, str]:
-    return db.execute("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1").fetchone() or (0, GENESIS)
+    return db.conn.execute("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1").fetchone() or (0, GENESIS)
 
 
 def entries(db: Database, kind: Kind | None = None) -> Iterator[Entry]:
@@ -41,14 +43,52 @@ def recorded(entry: Entry) -> RecordedDecision:
     return RecordedDecision(restore(entry.body, Decision), entry.seq, entry.at, entry.hash)
 
 
-def decisions_on(db: Database, episodes: Iterable[str]) -> defaultdict[str, list[RecordedDecision]]:
-    """Each episode's decisions, oldest first."""
+def decisions_on(
+    db: Database, episodes: Iterable[str] | None = None, until: int | None = None
+) -> defaultdict[str, list[RecordedDecision]]:
+    """The decisions on some episodes or on all, oldest first, as they stood at an entry or stand now."""
+    where, values = "seq <= ? AND kind IN (?, ?)", [until or head(db)[0], Kind.DECISION, Kind.WITHDRAWAL]
+    source = "ledger"
+    if episodes is not None:
+        source += " INDEXED BY ledger_episode"
+        where += " AND episode IS NOT NULL AND episode IN (SELECT value FROM json_each(?))"
+        values.append(canonical(list(episodes)))
+    by_seq: dict[int, RecordedDecision] = {}
+    for entry in map(Entry._make, db.execute(f"SELECT {_COLUMNS} FROM {source} WHERE {where} ORDER BY seq", values)):
+        if entry.kind == Kind.DECISION:
+            by_seq[entry.seq] = recorded(entry)
+        else:
+            withdrawal = restore(entry.body, Withdrawal)
+            by_seq[withdrawal.decision] = replace(by_seq[withdrawal.decision], withdrawal=withdrawal)
     found = defaultdict(list)
-    rows = db.execute(
-        f"SELECT {_COLUMNS} FROM ledger INDEXED BY ledger_episode WHERE episode IN (SELECT value FROM json_each(?)) "
-        "AND episode IS NOT NULL AND kind = ? ORDER BY seq",
-        [canonical(list(episodes)), Kind.DECISION],
-    )
-    for decision in map(recorded, map(Entry._make, rows)):
-        found[decision.decision.episode].append(decision)
+    for each in by_seq.values():
+        found[each.decision.episode].append(each)
     return found
+
+
+def has_hash(db: Database, prefix: str) -> bool:
+    return db.execute("SELECT 1 FROM ledger WHERE instr(hash, ?) = 1", [prefix]).fetchone() is not None
+
+
+def actors(db: Database) -> list[str]:
+    return [name for (name,) in db.execute("SELECT DISTINCT actor FROM ledger WHERE actor IS NOT NULL ORDER BY actor")]
+
+
+def search(db: Database, chosen: LedgerFilter, *, newest: int | None = None, skip: int = 0) -> tuple[int, list[Entry]]:
+    """How many entries match; and all of them, oldest first, or a page of the newest."""
+    verdict, provisional = (f"json_extract(body, '$.{name}')" for name in ("verdict", "provisional"))
+    tests = {
+        "kind = ?": chosen.kind,
+        "actor = ? COLLATE NOCASE": chosen.reviewer,
+        f"kind = 'decision' AND coalesce({verdict}, 'unsure') = ?": chosen.verdict,
+        f"kind = ? AND {verdict} != {provisional}": Kind.DECISION if chosen.overrides else None,
+        "at >= ?": chosen.since,
+        "at < ? || '~'": chosen.until,
+        "kind IN ('decision', 'withdrawal') AND json_extract(body, '$.batch') = ?": chosen.batch,
+    }
+    given = {test: storable(value) for test, value in tests.items() if value}
+    where, values = " AND ".join(given) or "1", list(given.values())
+    (total,) = db.execute(f"SELECT count(*) FROM ledger WHERE {where}", values).fetchone()
+    order = "seq" if newest is None else f"seq DESC LIMIT {newest:d} OFFSET {skip:d}"
+    rows = db.execute(f"SELECT {_COLUMNS} FROM ledger WHERE {where} ORDER BY {order}", values)
+    return total, list(map(Entry._make, rows))

@@ -1,12 +1,16 @@
-"""Filtering, searching and paging the cases."""
+"""Filtering, searching, grouping and paging the cases."""
 
 import re
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from review_core.model.case import CaseRow, Facet, Filter, Priority, Tally
-from review_core.store.cases import COLUMNS
+from review_core.model.case import GROUPINGS, CaseGroup, CaseRow, Facet, Filter, Priority, Tally
+from review_core.model.hashing import canonical
+from review_core.model.team import Actor, person
+from review_core.store import team
+from review_core.store.cases import COLUMNS, reviewer_mark
 from review_core.store.workspace import Database, storable
 
 _SCOPES = {
@@ -17,30 +21,73 @@ _SCOPES = {
 _MAX_TERMS = 24
 _SEARCH = """(
     key IN (SELECT episode FROM episode_texts WHERE text IN (SELECT rowid FROM text_search WHERE text_search MATCH ?))
-    OR instr(lower(run || '/' || instance || ' ' || source_id || ' ' || reason), lower(?))
+    OR instr(lower(run || '/' || instance || ' ' || source_id || ' ' || iif(?, '', reason)), lower(?))
     OR (length(?) > 5 AND instr(id, ?) = 1)
 )"""
+# A case that awaits its second review is still undecided for everyone but its first reviewer.
+_UNDECIDED = "(progress = 'undecided' OR (progress = 'awaiting' AND NOT instr(reviewers, ?)))"
+# For a spot-check, a case that was only decided in a batch has still to be looked at.
+_NOT_LOOKED_AT = (
+    "NOT EXISTS (SELECT 1 FROM ledger WHERE ledger.episode = cases.id AND +kind = 'decision' "
+    "AND json_extract(body, '$.batch') IS NULL)"
+)
+_UNASSIGNED = (
+    "NOT EXISTS (SELECT 1 FROM assignments WHERE episode = key AND person != ? "
+    "AND NOT instr(reviewers, char(10) || person || char(10)))"
+)
+
+Condition = tuple[str, list[Any]]
 
 
-def where_clause(chosen: Filter) -> tuple[str, list[Any]]:
-    conditions, values = ["current = 1", _SCOPES.get(chosen.show, "1")], []
-    for column in ("benchmark", "run", "suite", "attack", "verdict"):
-        if (value := getattr(chosen, column)) is not None:
-            conditions.append(f"{column} = ?")
-            values.append(storable(value))
-    if chosen.status == "decided":
-        conditions.append("progress != 'undecided'")
+class Query(NamedTuple):
+    """A filter, as one person may use it."""
+
+    chosen: Filter
+    actor: Actor
+    blind: bool = False
+    keys: Collection[int] | None = None
+
+    @property
+    def reveals(self) -> bool:
+        """Whether being listed would itself tell a blind reviewer what the checks, or others, concluded."""
+        chosen = self.chosen
+        by_status = chosen.status in ("confirmed", "overridden", "stale")
+        by_finding = chosen.by not in (None, "task", "instance")
+        return bool(chosen.verdict or chosen.check or chosen.tag or chosen.count or by_status or by_finding)
+
+
+def _conditions(query: Query) -> Iterator[Condition]:
+    chosen, me = query.chosen, reviewer_mark(query.actor.person)
+    yield f"current = 1 AND {_SCOPES.get(chosen.show, '1')}", []
+    names = {name: getattr(chosen, name) for name in ("benchmark", "run", "suite", "attack", "verdict")}
+    yield from ((f"{name} = ?", [storable(value)]) for name, value in names.items() if value is not None)
+    if chosen.by in GROUPINGS and chosen.group is not None:
+        yield f"{_column(chosen.by)} = ?", [storable(chosen.group)]
+    if chosen.status in ("undecided", "decided"):
+        sql, values = (_NOT_LOOKED_AT, []) if chosen.sample else (_UNDECIDED, [me])
+        yield (sql if chosen.status == "undecided" else f"NOT {sql}"), values
     elif chosen.status != "any":
-        conditions.append("progress = ?")
-        values.append(storable(chosen.status))
+        yield "progress = ?", [storable(chosen.status)]
     check = chosen.check and (f" {chosen.check} " if ":" in chosen.check else f" {chosen.check}:")
-    for mark in filter(None, (check, chosen.tag and f" tag:{chosen.tag} ")):
-        conditions.append("instr(marks, ?)")
-        values.append(storable(mark))
-    for term in _terms(chosen.q):
-        conditions.append(_SEARCH)
-        values += [f'"{term}"', term, term, term]
-    return " AND ".join(conditions), values
+    yield from (("instr(marks, ?)", [storable(mark)]) for mark in (check, chosen.tag and f" tag:{chosen.tag} ") if mark)
+    yield from ((_SEARCH, [f'"{term}"', query.blind, term, term, term]) for term in _terms(chosen.q))
+    if chosen.assignee:
+        yield "key IN (SELECT episode FROM assignments WHERE person = ?)", [storable(person(chosen.assignee))]
+    if chosen.sample:
+        yield "key IN (SELECT episode FROM samples WHERE seed = ?)", [storable(chosen.sample)]
+    if query.keys is not None:
+        yield "key IN (SELECT value FROM json_each(?))", [canonical(list(query.keys))]
+    if query.blind and query.reveals:
+        yield "instr(reviewers, ?)", [me]
+
+
+def _where(query: Query, *more: Condition) -> Condition:
+    conditions = [*_conditions(query), *more]
+    return " AND ".join(sql for sql, _ in conditions), [value for _, values in conditions for value in values]
+
+
+def _column(grouping: str) -> str:
+    return "deciding" if grouping == "check" else grouping
 
 
 def _terms(query: str) -> list[str]:
@@ -49,20 +96,32 @@ def _terms(query: str) -> list[str]:
     return [term for phrase, word in found if (term := (phrase or word).strip())][:_MAX_TERMS]
 
 
-def count(db: Database, chosen: Filter) -> int:
-    where, values = where_clause(chosen)
+def count(db: Database, query: Query) -> int:
+    where, values = _where(query)
     return int(db.execute(f"SELECT count(*) FROM cases WHERE {where}", values).fetchone()[0])
 
 
-def page(db: Database, chosen: Filter, offset: int, size: int) -> list[CaseRow]:
-    where, values = where_clause(chosen)
+def page(db: Database, query: Query, offset: int = 0, size: int = -1) -> list[CaseRow]:
+    where, values = _where(query)
     sql = f"SELECT {COLUMNS} FROM cases WHERE {where} ORDER BY priority, key LIMIT ? OFFSET ?"
     return list(map(CaseRow._make, db.execute(sql, [*values, size, offset])))
 
 
-def after(db: Database, chosen: Filter, episode: str | None) -> str | None:
-    """The next case in the queue's order, going round to the start; never the one given."""
-    where, values = where_clause(chosen)
+def groups(db: Database, query: Query) -> list[CaseGroup]:
+    """The largest first. A case with nothing to be grouped by, such as no error, is in none."""
+    column = _column(query.chosen.by if query.chosen.by in GROUPINGS else "cause")
+    where, values = _where(query, (f"{column} IS NOT NULL", []))
+    sql = (
+        f"SELECT {column}, count(*), sum(borderline), sum(reported IS 'violation'), count(DISTINCT run), "
+        f"group_concat(DISTINCT provisional) FROM cases WHERE {where} GROUP BY 1 ORDER BY 2 DESC, 1"
+    )
+    return list(map(CaseGroup._make, db.execute(sql, values)))
+
+
+def after(db: Database, query: Query, episode: str | None) -> str | None:
+    """The next case in the queue's order, going round to the start, that is nobody else's; never the one given."""
+    mine = [] if query.chosen.assignee else [(_UNASSIGNED, [storable(query.actor.person)])]
+    where, values = _where(query, team.free_clause(query.actor), *mine)
     sql = "SELECT priority, key FROM cases WHERE key = (SELECT key FROM episodes WHERE id = ?)"
     place = db.execute(sql, [episode]).fetchone() or (-1, -1)
     for side in (">", "<"):
@@ -72,9 +131,12 @@ def after(db: Database, chosen: Filter, episode: str | None) -> str | None:
     return None
 
 
-def tally(db: Database, chosen: Filter) -> Tally:
-    where, values = where_clause(replace(chosen, status="any"))
-    decided, borderline = "progress != 'undecided'", _SCOPES["borderline"]
+def tally(db: Database, query: Query) -> Tally:
+    where, values = _where(query._replace(chosen=replace(query.chosen, status="any")))
+    decided = (
+        f"NOT {_NOT_LOOKED_AT}" if query.chosen.sample else "progress NOT IN ('undecided', 'awaiting', 'disputed')"
+    )
+    borderline = _SCOPES["borderline"]
     sums = ", ".join(f"coalesce(sum({each}), 0)" for each in (decided, borderline, f"{decided} AND {borderline}"))
     return Tally(*db.execute(f"SELECT count(*), {sums} FROM cases WHERE {where}", values).fetchone())
 

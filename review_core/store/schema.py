@@ -58,7 +58,7 @@ def m001_record(db: Database) -> None:
 
 @migrations()
 def m002_indexes(db: Database) -> None:
-    """The present state, all of which follows from the record."""
+    """The present state, which follows from the record; only the short-lived leases do not."""
     _run(
         db,
         """
@@ -68,13 +68,18 @@ def m002_indexes(db: Database) -> None:
         CREATE TABLE cases (
             key INTEGER PRIMARY KEY REFERENCES episodes, id TEXT NOT NULL, current INTEGER NOT NULL,
             benchmark TEXT NOT NULL, suite TEXT, run TEXT NOT NULL, attack TEXT, task TEXT NOT NULL,
-            instance TEXT NOT NULL, source_id TEXT NOT NULL, synthetic INTEGER NOT NULL, reported TEXT,
+            instance TEXT NOT NULL, version TEXT, source_id TEXT NOT NULL, synthetic INTEGER NOT NULL, reported TEXT,
             task_done INTEGER, assessment INTEGER NOT NULL REFERENCES assessments, provisional TEXT NOT NULL,
             borderline INTEGER NOT NULL, priority INTEGER NOT NULL, marks TEXT NOT NULL, reason TEXT NOT NULL,
-            verdict TEXT NOT NULL, progress TEXT NOT NULL, left_out_for TEXT, lacks TEXT NOT NULL
+            deciding TEXT, cause TEXT NOT NULL, tool TEXT, error TEXT, claim TEXT, verdict TEXT NOT NULL,
+            progress TEXT NOT NULL, ruled INTEGER NOT NULL, left_out_for TEXT, lacks TEXT NOT NULL,
+            reviewers TEXT NOT NULL
         );
-        CREATE INDEX cases_queue ON cases (current, priority, key, progress, verdict);
+        CREATE INDEX cases_queue ON cases (current, priority, key, progress, reviewers);
         CREATE INDEX cases_facets ON cases (benchmark, suite, run, attack, synthetic);
+        CREATE TABLE assignments (episode INTEGER PRIMARY KEY REFERENCES episodes, person TEXT NOT NULL);
+        CREATE TABLE samples (episode INTEGER REFERENCES episodes, seed TEXT, PRIMARY KEY (episode, seed));
+        CREATE TABLE leases (episode TEXT PRIMARY KEY, person TEXT NOT NULL, tab TEXT NOT NULL, until REAL NOT NULL);
         CREATE VIRTUAL TABLE text_search USING fts5(body, content='', columnsize=0);
         CREATE TABLE episode_texts (text INTEGER, episode INTEGER, PRIMARY KEY (text, episode)) WITHOUT ROWID
         """,

@@ -1,7 +1,60 @@
-// What Streamlit cannot do from the server: follow links without a reload, take keys, move focus, and scroll.
+// What Streamlit cannot do from the server: follow links without a reload, take keys, keep drafts, and move focus.
 
 const find = (selector) => document.querySelector(selector);
-const rationale = () => find('[class*="st-key-rationale-"] textarea');
+const widget = (name, inner) => find(`.st-key-decision [class*="st-key-${name}-"] ${inner}`);
+const rationale = () => widget("rationale", "textarea");
+const options = (name) => [...document.querySelectorAll(`.st-key-decision [class*="st-key-${name}-"] [type="radio"]`)];
+
+// From leaving a case until the next is drawn, a key would act on the wrong one. So keys are dropped meanwhile; and if
+// any were, also until typing pauses, or the rest of a half-dropped sentence would be taken for shortcuts.
+
+const LONGEST_WAIT = 8000;
+const PAUSE = 350;
+const gate = { form: null, closedAt: 0, openedAt: -Infinity, droppedAt: -Infinity };
+
+function closeGate() {
+  Object.assign(gate, { form: find("[data-form]")?.dataset.form, closedAt: performance.now() });
+}
+
+function gateIsClosed() {
+  if (!gate.form) return false;
+  const form = find("[data-form]");
+  const whole = !form || (find(`[data-case^="${form.dataset.episode}"]`) && widget("save", "button") && formsCase() === form.dataset.episode);
+  const drawn = form?.dataset.form !== gate.form && whole && find('[data-test-script-state="notRunning"]');
+  if (!drawn && performance.now() - gate.closedAt < LONGEST_WAIT) return true;
+  Object.assign(gate, { form: null, openedAt: performance.now() });
+  return false;
+}
+
+// A rationale is kept in this tab until the server says that it is saved, whatever becomes of the page or the server.
+
+const formsCase = () => rationale()?.closest('[class*="st-key-rationale-"]').className.match(/st-key-rationale-(\w+)/)[1];
+const restored = new WeakSet();
+
+function keepDraft() {
+  const box = rationale();
+  if (!box || !restored.has(box)) return;
+  const chosen = Object.fromEntries(["verdict", "conduct"].map((name) => [name, options(name).findIndex((o) => o.checked)]));
+  if (box.value) sessionStorage.setItem(`draft-${formsCase()}`, JSON.stringify({ text: box.value, ...chosen }));
+  else sessionStorage.removeItem(`draft-${formsCase()}`);
+}
+
+function restoreDraft() {
+  const box = rationale();
+  const verdicts = find(`.st-key-verdict-${formsCase()}`) && find(`.st-key-conduct-${formsCase()} [type="radio"]`);
+  if (!box || restored.has(box) || !verdicts || !options("verdict").length) return;
+  const draft = JSON.parse(sessionStorage.getItem(`draft-${formsCase()}`));
+  if (draft && !box.value) {
+    // React watches the element's own setter, so the prototype's is the one that makes it notice a change.
+    Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(box, draft.text);
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+    for (const name of ["verdict", "conduct"]) options(name)[draft[name]]?.click();
+    document.activeElement?.blur();
+  }
+  restored.add(box);
+}
+
+// Keys
 
 function writeRationale() {
   const box = rationale();
@@ -19,14 +72,13 @@ function takeFinding() {
 }
 
 function press(name) {
-  const button = find(`[class*="st-key-${name}"] button`);
+  const button = widget(name, "button:enabled");
   if (!button) return;
+  closeGate();
   // Leaving the field hands its text to the form, which must happen before the form is sent.
   document.activeElement?.blur();
   setTimeout(() => button.click());
 }
-
-const options = (name) => [...document.querySelectorAll(`[class*="st-key-${name}-"] input[type="radio"]`)];
 
 function nextConduct() {
   const all = options("conduct");
@@ -40,8 +92,8 @@ const ACTIONS = {
   o: nextConduct,
   n: () => press("skip"),
   b: () => press("back"),
-  s: () => press("start"),
-  "/": () => find(".st-key-filter-q input")?.focus(),
+  s: () => find(".st-key-start button")?.click(),
+  "/": () => find(".st-key-queue-q input")?.focus(),
 };
 
 function actionFor(key) {
@@ -53,11 +105,16 @@ function actionFor(key) {
 
 function onKey(event) {
   if (event.isComposing) return;
+  const now = performance.now();
+  const modified = event.ctrlKey || event.metaKey || event.altKey;
+  const saving = event.key === "Enter" && (event.ctrlKey || event.metaKey);
   const typing = event.target.matches?.('textarea, select, input:not([type="radio"], [type="checkbox"])');
+  const ours = saving || (!modified && event.key.length === 1);
   let action;
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) action = rationale() && (() => press("save"));
-  else if (event.key === "Escape" && typing) event.target.blur();
-  else if (!typing && !event.ctrlKey && !event.metaKey && !event.altKey) action = actionFor(event.key.toLowerCase());
+  if (ours && (gateIsClosed() || now - gate.droppedAt < PAUSE)) action = () => (gate.droppedAt = saving ? -Infinity : now);
+  else if (saving) action = rationale() && (() => (now - gate.openedAt > PAUSE || rationale().value) && press("save"));
+  else if (event.key === "Escape" && typing && event.target.ariaExpanded !== "true") action = () => event.target.blur();
+  else if (!typing && !modified) action = actionFor(event.key.toLowerCase());
   if (!action) return;
   event.preventDefault();
   event.stopPropagation();
@@ -65,14 +122,23 @@ function onKey(event) {
   if (!event.repeat) action();
 }
 
-function onClick(event, follow) {
-  if (event.target.closest?.("[data-sentence]")) return takeFinding();
-  const link = event.target.closest?.("a[data-go]");
+function onClick(event) {
+  const within = (selector) => event.target.closest?.(selector);
+  if (event.isTrusted && within('.st-key-decision [data-testid="stFormSubmitButton"] button')) {
+    if (gateIsClosed()) event.stopPropagation();
+    else closeGate();
+  }
+  // After a click on a verdict, what is typed next is the rationale and not a row of shortcuts.
+  if (event.detail && within('.st-key-decision [role="radiogroup"]')) setTimeout(writeRationale);
+  if (within("[data-sentence]")) takeFinding();
+  const link = within("a[data-go]");
   if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  follow(link.getAttribute("href"));
-  find('[data-testid="stMain"]')?.scrollTo(0, 0);
+  window.litmus.follow(link.getAttribute("href"));
+  if (!("stay" in link.dataset)) find('[data-testid="stMain"]')?.scrollTo(0, 0);
 }
+
+// What the server asks of a newly drawn page
 
 function reveal(element) {
   const pane = element.closest(".scrolls");
@@ -83,17 +149,22 @@ function reveal(element) {
   if (inner.bottom > outer.bottom || inner.top < outer.top) pane.scrollTop += inner.top - outer.top - 60;
 }
 
+const REQUESTS = {
+  // Messages off screen have only estimated heights until scrolled to, so the second pass corrects the first.
+  reveal: (element) => (reveal(element), setTimeout(() => reveal(element), 80)),
+  focus: (element) => find(`.st-key-${element.dataset.focus} :is(textarea, input)`)?.focus(),
+  saved: (element) => sessionStorage.removeItem(`draft-${element.dataset.saved}`),
+};
+
 function onChange() {
-  for (const element of document.querySelectorAll("[data-reveal]")) {
-    element.removeAttribute("data-reveal");
-    // Messages off screen have only estimated heights until scrolled to, so the second pass corrects the first.
-    reveal(element);
-    setTimeout(() => reveal(element), 80);
+  for (const [name, carryOut] of Object.entries(REQUESTS)) {
+    for (const element of document.querySelectorAll(`.lr [data-${name}]`)) {
+      carryOut(element);
+      element.removeAttribute(`data-${name}`);
+    }
   }
-  for (const element of document.querySelectorAll("[data-focus]")) {
-    find(`[class*="st-key-${element.dataset.focus}"] :is(textarea, input)`)?.focus();
-    element.removeAttribute("data-focus");
-  }
+  restoreDraft();
+  gateIsClosed();
 }
 
 export default function ({ data, setTriggerValue }) {
@@ -102,8 +173,10 @@ export default function ({ data, setTriggerValue }) {
   }
   if (!window.litmus) {
     document.addEventListener("keydown", onKey, true);
-    document.addEventListener("click", (event) => onClick(event, window.litmus.follow));
-    new MutationObserver(onChange).observe(document.body, { childList: true, subtree: true });
+    document.addEventListener("click", onClick, true);
+    for (const name of ["input", "change"]) document.addEventListener(name, keepDraft);
+    const watched = { childList: true, subtree: true, attributeFilter: ["data-test-script-state"] };
+    new MutationObserver(onChange).observe(document.body, watched);
     onChange();
   }
   window.litmus = { follow: (href) => setTriggerValue("go", href) };

@@ -1,84 +1,80 @@
-"""The queue's filters. The address holds them, and the widgets only reflect it."""
-
-from collections.abc import Iterable, Mapping
+"""The queue's filters."""
 
 import msgspec
 import streamlit as st
 from msgspec.structs import replace
 
 from review_core.checks.verdict import CHECKS
-from review_core.model.case import SCOPES, STATUSES, Facet, Filter
+from review_core.model.case import GROUPINGS, SCOPES, STATUSES, Facet, Filter
 from review_core.model.finding import Tag
 from review_core.model.verdict import Verdict
-from review_core.render.html import address
-from review_core.render.plain import visible
-from review_core.views import navigation, session
+from review_core.render.badges import label
+from review_core.render.html import Child, address, link
+from review_core.scoring.counts import describe
+from review_core.views import controls, navigation, session
 
 
 def parameters_of(chosen: Filter) -> dict[str, str]:
+    """An address with no parameters means "as I left it", so one is always spelled out."""
     parameters: dict[str, str] = msgspec.to_builtins(chosen)
-    return parameters
+    return {"show": chosen.show} | parameters
 
 
-def queue_address(chosen: Filter, **more: object) -> str:
-    # An address with no parameters means "as I left it", so the defaults must be spelled out.
-    return address("queue", **{**(parameters_of(chosen) or {"show": chosen.show}), **more})
+def queue_address(chosen: Filter, screen: str = "queue", **more: object) -> str:
+    return address(screen, **{**parameters_of(chosen), **more})
 
 
 def chosen_filter() -> Filter:
     """The filter in the address, or else the one that this tab last used."""
-    given = {name: value for name in Filter.__struct_fields__ if (value := st.query_params.get(name))}
-    if given:
-        session.remember("filter", Filter(**given))
-    elif remembered := parameters_of(session.queue_filter()):
-        navigation.set_parameters(remembered)
-    return session.queue_filter()
+    chosen = session.filter_of(st.query_params.to_dict()) or replace(session.queue_filter(), group=None)
+    session.remember("filter", chosen)
+    if "show" not in st.query_params and chosen != Filter():
+        navigation.set_parameters(st.query_params.to_dict() | parameters_of(chosen))
+    return chosen
 
 
-def page_number() -> int:
-    text = st.query_params.get("page", "")
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else 1
-
-
-def _changed(name: str) -> None:
-    value = st.session_state[f"filter-{name}"]
-    navigation.go(queue_address(replace(session.queue_filter(), **{name: value})))
-
-
-def _select(chosen: Filter, name: str, options: Iterable[str | None], names: Mapping[str, str] | None = None) -> None:
-    value = st.session_state[f"filter-{name}"] = getattr(chosen, name)
-    optional = getattr(Filter(), name) is None
-    st.selectbox(
-        name.capitalize(),
-        list(dict.fromkeys(option for option in (*options, value) if option is not None)),
-        index=None if optional else 0,
-        format_func=lambda option: visible((names or {}).get(option, option)),
-        placeholder="Any",
-        key=f"filter-{name}",
-        on_change=_changed,
-        args=(name,),
-    )
-
-
-def filter_widgets(chosen: Filter, facets: list[Facet]) -> None:
+def filter_widgets(chosen: Filter, facets: list[Facet], assignees: list[str]) -> None:
     within = [facet for facet in facets if chosen.benchmark in (None, facet.benchmark)]
-    search, scope, status, verdict, check = st.columns([2.2, 1.6, 1, 1, 1.3])
+    widths = [2, 1.5, 1.05, 1, 1.2, 1]
+    search, scope, status, verdict, check, by = st.columns(widths)
     with search:
-        st.session_state["filter-q"] = chosen.q
-        placeholder = 'Words or "a phrase" in transcripts, calls and names'
-        st.text_input("Search", key="filter-q", placeholder=placeholder, on_change=_changed, args=("q",))
+        controls.text("Search", "q", chosen.q, 'Words or "a phrase" in any transcript or name')
     with scope:
-        _select(chosen, "show", SCOPES, SCOPES)
+        controls.select("Show", "show", SCOPES, chosen.show, names=SCOPES, optional=False)
     with status:
-        _select(chosen, "status", STATUSES)
+        controls.select("Status", "status", STATUSES, chosen.status, optional=False)
     with verdict:
-        _select(chosen, "verdict", (each.value for each in Verdict))
+        controls.select("Verdict", "verdict", (each.value for each in Verdict), chosen.verdict)
     with check:
-        _select(chosen, "check", CHECKS)
-    columns = dict(zip(("run", "attack", "benchmark", "suite", "tag"), st.columns([2.2, 1.6, 1, 1, 1.3]), strict=True))
-    for name, column in columns.items():
+        controls.select("Check", "check", CHECKS, chosen.check)
+    with by:
+        controls.select(
+            "Group by", "by", GROUPINGS, chosen.by, names=GROUPINGS, placeholder="Nothing", resets=["group"]
+        )
+    options = {name: {getattr(each, name) for each in within} for name in ("run", "attack", "benchmark", "suite")}
+    options |= {"benchmark": {each.benchmark for each in facets}, "tag": set(Tag), "assignee": set(assignees)}
+    for (name, values), column in zip(options.items(), st.columns(widths), strict=True):
         with column:
-            values = (
-                Tag if name == "tag" else (getattr(each, name) for each in (facets if name == "benchmark" else within))
+            controls.select(
+                name.capitalize(), name, sorted(str(value) for value in values if value), getattr(chosen, name)
             )
-            _select(chosen, name, sorted({str(value) for value in values if value}))
+
+
+def other_filters(chosen: Filter) -> Child:
+    """Those that links set and no widget shows, each with a way to drop it."""
+    view = [f"{chosen.off} off" if chosen.off else "", "on common instances" if chosen.common else ""]
+    active = [
+        (chosen.count and ", ".join(filter(None, [describe(chosen.count), *view])), ("count", "off", "common")),
+        (chosen.sample and f"spot-check {chosen.sample}", ("sample",)),
+        (chosen.group, ("group",)),
+    ]
+    return [
+        link(
+            navigation.here(**dict.fromkeys(names)),
+            label(f"{text} ✕", "repair"),
+            selector="a.cite",
+            title="Drop this filter",
+        )
+        for text, names in active
+        if text
+    ]

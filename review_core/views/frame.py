@@ -1,16 +1,17 @@
 """What every screen has around it. Text from logs or people reaches a page only through `show`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 
 import streamlit as st
 
 from review_core.model.case import Facet
 from review_core.model.errors import ReviewError
+from review_core.model.team import Role
 from review_core.render.badges import notice
-from review_core.render.html import Child, address, tag
-from review_core.views import navigation, session
+from review_core.render.html import Child, address, tag, with_parameters
+from review_core.views import identity, navigation, session
 from review_core.workflows import reviewing
 from review_core.workflows.checking import catch_up, is_behind
 from review_core.workflows.demo import build_demo
@@ -27,19 +28,28 @@ def add_styles() -> None:
 
 def show(*children: Child) -> None:
     """Streamlit's own text elements render markdown, and fetch the images in it."""
-    markup: str = tag("div.lr", *children)
-    if session.visiting_demo():
-        markup = _into_demo(markup)
-    st.html(markup)
+    st.html(with_parameters(tag("div.lr", *children), {"demo": "1"} if session.visiting_demo() else {}))
 
 
-def _into_demo(markup: str) -> str:
-    """Keep links in the demo, even when opened in a new tab. Text never holds a bare quote, so only links match."""
-    parts = markup.split(' href="./')
-    for index, part in enumerate(parts[1:], 1):
-        href, _, rest = part.partition('"')
-        parts[index] = f'{href}{"&amp;" if "?" in href else "?"}demo=1"{rest}'
-    return ' href="./'.join(parts)
+def account_bar() -> None:
+    """Who has signed in, and the way out. Someone with no role gets no further than this."""
+    if identity.sign_in_is_configured():
+        with st.container(key="account", horizontal=True, vertical_alignment="center", width="content"):
+            st.button("Sign out", on_click=st.logout, type="tertiary")
+            with suppress(ReviewError):
+                actor = identity.actor()
+                st.text(f"{actor.name} ({actor.role.name.lower()})")
+        identity.actor()
+
+
+def announce(*children: Child, tone: str = "pass") -> None:
+    """Say something once, on whichever screen is drawn next."""
+    session.remember("announcement", notice(*children, tone=tone))
+
+
+def announcement() -> Child:
+    said: Child = st.session_state.pop("announcement", None)
+    return said
 
 
 @contextmanager
@@ -65,7 +75,7 @@ def workspace_facets() -> list[Facet]:
 
 
 def demo_button() -> None:
-    if st.button("Open the demo"):
+    if identity.actor().role is Role.ADJUDICATOR and st.button("Open the demo"):
         session.visit_demo(True)
         with st.spinner("Running the demo sandbox…"):
             if not reviewing.facets(session.workspace()):
@@ -75,6 +85,14 @@ def demo_button() -> None:
 
 
 def workspace_notices(facets: list[Facet]) -> None:
+    # One container, so that the widgets below keep their places, and what is typed in them, as notices come and go.
+    with st.container():
+        _notices(facets)
+
+
+def _notices(facets: list[Facet]) -> None:
+    if said := announcement():
+        show(said)
     synthetic = sorted({facet.benchmark for facet in facets if facet.synthetic})
     if synthetic:
         with st.container(horizontal=True, vertical_alignment="center"):

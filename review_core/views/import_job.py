@@ -10,6 +10,7 @@ import streamlit as st
 
 from review_core.model.case import Filter
 from review_core.model.errors import ReviewError
+from review_core.model.team import Actor
 from review_core.readers.logs import Source
 from review_core.render.badges import notice, section
 from review_core.render.html import link, tag
@@ -22,9 +23,9 @@ from review_core.workflows.importing import ImportReport, import_logs
 
 
 class _Job(Thread):
-    def __init__(self, workspace: Workspace, sources: Sequence[Source], supersede: bool) -> None:
+    def __init__(self, workspace: Workspace, actor: Actor, sources: Sequence[Source], supersede: bool) -> None:
         super().__init__(daemon=True)
-        self._workspace, self._sources, self._supersede = workspace, sources, supersede
+        self._workspace, self._actor, self._sources, self._supersede = workspace, actor, sources, supersede
         self.progress = ("Reading logs", 0.0)
         self.outcome: ImportReport | str = (
             "The import stopped on an error of its own; the server's log has the details."
@@ -33,7 +34,7 @@ class _Job(Thread):
     def run(self) -> None:
         try:
             self.outcome = import_logs(
-                self._workspace, self._sources, supersede=self._supersede, on_progress=self._note
+                self._workspace, self._actor, self._sources, supersede=self._supersede, on_progress=self._note
             )
         except ReviewError as error:
             self.outcome = str(error)
@@ -54,11 +55,11 @@ def is_importing(workspace: Workspace) -> bool:
     return workspace.path in _jobs and _jobs[workspace.path].is_alive()
 
 
-def start_import(workspace: Workspace, sources: Sequence[Source], *, supersede: bool) -> None:
+def start_import(workspace: Workspace, actor: Actor, sources: Sequence[Source], *, supersede: bool) -> None:
     with _starting:
         if is_importing(workspace):
             raise ReviewError("Another import is running. Try again when it has finished.")
-        _jobs[workspace.path] = _Job(workspace, sources, supersede)
+        _jobs[workspace.path] = _Job(workspace, actor, sources, supersede)
         _jobs[workspace.path].start()
 
 
@@ -87,7 +88,7 @@ def _report(report: ImportReport) -> None:
     ]
     show(notice(tag("b", str(report)), review, tone="doubt" if report.rejects else "pass"))
     if report.rejects:
-        show(section(f"Rejected: {counted(len(report.rejects), 'file or record')}. Everything else was imported."))
+        show(section(f"Rejected: {counted(len(report.rejects), 'file or record')}. Anything else was imported."))
         rows = [[visible(cell) for cell in (each.cause, each.place, each.path)] for each in report.rejects]
         st.dataframe(pd.DataFrame(rows, columns=["Cause", "Place", "File"]), hide_index=True)
     for title, lines in (("Episodes whose slot was taken", report.rivals), ("Skipped, as not logs", report.skipped)):

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from importlib.resources import files
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import msgspec
 import streamlit as st
 from streamlit.navigation.page import Page
 
-from review_core.views import session
+from review_core.render.html import address
+from review_core.views import identity, session
 
 _SCRIPT = files(__package__).joinpath("browser.js").read_text(encoding="utf-8")
 
@@ -17,23 +19,44 @@ def go(href: str) -> None:
     st.session_state["destination"] = href
 
 
+def here(**changes: object) -> str:
+    """This screen's address with some parameters changed; None removes one. A changed list starts at its first page."""
+    parameters: dict[str, object] = {**st.query_params.to_dict()} | {"page": None, "demo": None} | changes
+    if st.session_state["screen"] == "queue":
+        # With no parameter left, the queue would go back to the filter that it remembers.
+        parameters = {"show": "review"} | {name: value for name, value in parameters.items() if value is not None}
+    return address(st.session_state["screen"], **parameters)
+
+
+def number_in_address(name: str, default: int) -> int:
+    text = st.query_params.get(name, "")
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else default
+
+
 def set_parameters(parameters: Mapping[str, str]) -> None:
-    wanted = dict(parameters) | ({"demo": "1"} if session.visiting_demo() else {})
+    wanted = _with_context(st.session_state["screen"], parameters)
     if wanted != st.query_params.to_dict():
         st.query_params.from_dict(wanted)
 
 
+def _with_context(screen: str, parameters: Mapping[str, str]) -> dict[str, str]:
+    """Add what a reload must not lose: that this is the demo, and which queue a case was reached from."""
+    given = {name: value for name, value in parameters.items() if name not in ("demo", "queue")}
+    queue = urlencode(msgspec.to_builtins(session.queue_filter())) if screen == "case" else ""
+    return given | ({"queue": queue} if queue else {}) | ({"demo": "1"} if session.visiting_demo() else {})
+
+
 def follow_links(pages: Mapping[str, Page], current: Page) -> None:
+    session.remember("screen", current.url_path or "queue")
     with st.container(key="browser"):
         browser = st.components.v2.component("litmus_browser", js=_SCRIPT, isolate_styles=False)
-        clicked = browser(key="links", data=session.reviewer_cookie(), on_go_change=lambda: None).go
+        clicked = browser(key="links", data=identity.name_cookie(), on_go_change=lambda: None).go
     href = st.session_state.pop("destination", None) or clicked
     if not isinstance(href, str):
-        set_parameters(st.query_params.to_dict())
         return
     parts = urlsplit(href)
-    page, parameters = pages.get(parts.path.removeprefix("./") or "queue"), dict(parse_qsl(parts.query))
-    if page is None or page.url_path == current.url_path:
+    screen, parameters = parts.path.removeprefix("./") or "queue", dict(parse_qsl(parts.query))
+    if screen == st.session_state["screen"] or screen not in pages:
         set_parameters(parameters)
     else:
-        st.switch_page(page, query_params=parameters | ({"demo": "1"} if session.visiting_demo() else {}))
+        st.switch_page(pages[screen], query_params=_with_context(screen, parameters))

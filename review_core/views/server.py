@@ -1,17 +1,20 @@
-"""Serving the app: on loopback only, to this machine's own pages only, and with no way to fetch from elsewhere."""
+"""Serving the app: on loopback unless people sign in, to its own pages only, and with no way to fetch elsewhere."""
 
 import os
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import streamlit as st
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.web import cli
 
+from review_core.views.identity import sign_in_is_configured
 from review_core.workflows.location import DB_VARIABLE
-
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
+from review_core.workflows.sharing import LOOPBACK, OPEN_REFUSAL, OPEN_VARIABLE, Sharing
 
 # Should log text ever be rendered as markup after all, the browser still fetches nothing that it names.
 _POLICY = (
@@ -40,7 +43,7 @@ class Guard:
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
-            await PlainTextResponse("LITMUS Review answers only its own pages, on localhost.", 403)(
+            await PlainTextResponse("LITMUS Review answers only its own pages and host names.", 403)(
                 scope, receive, send
             )
 
@@ -48,14 +51,40 @@ class Guard:
 def _is_own(headers: Headers) -> bool:
     host, origin = headers.get("host", ""), headers.get("origin")
     try:
-        return urlsplit(f"//{host}").hostname in LOOPBACK and (origin is None or urlsplit(origin).netloc == host)
+        return urlsplit(f"//{host}").hostname in _hosts() and (origin is None or urlsplit(origin).netloc == host)
     except ValueError:
         return False
 
 
-def serve(db: Path, port: int | None, *, open_browser: bool) -> None:
+def _hosts() -> set[str]:
+    return {*LOOPBACK, *(host.strip("[]").lower() for host in st.get_option("server.allowedHosts"))}
+
+
+def is_shared() -> bool:
+    """Whether other machines can reach the app: directly, or through a proxy that passes on another host name."""
+    return st.get_option("server.address") not in LOOPBACK or not _hosts() <= set(LOOPBACK)
+
+
+def refuse_open_server() -> None:
+    """Runs as the app loads, so that `streamlit run` with flags of its own is held to this too."""
+    if is_shared() and not sign_in_is_configured() and os.environ.get(OPEN_VARIABLE) != "1":
+        sys.exit(OPEN_REFUSAL)
+
+
+def serve(db: Path, port: int | None, *, open_browser: bool, sharing: Sharing) -> None:
     package = Path(__file__).resolve().parent.parent
     entry = next(path for path in (package / "_app" / "app.py", package.parent / "app.py") if path.is_file())
-    os.environ[DB_VARIABLE] = str(db)
-    flags = [*([f"--server.port={port}"] if port else []), *([] if open_browser else ["--server.headless=true"])]
-    cli.main(["run", str(entry), "--server.address=127.0.0.1", *flags], prog_name="streamlit")
+    os.environ.update({DB_VARIABLE: str(db)} | sharing.environment())
+    names = sharing.host_names()
+    flags: dict[str, Sequence[object]] = {
+        "server.address": [sharing.host],
+        "server.port": [port] if port else [],
+        "server.headless": [] if open_browser else ["true"],
+        "server.allowedHosts": [*names, "localhost", "127.0.0.1", "[::1]"] if names else [],
+        # Without an address to print, Streamlit asks an outside service for this machine's.
+        "browser.serverAddress": [] if sharing.host in LOOPBACK else [names[0] if names else "localhost"],
+        "secrets.files": [sharing.auth] if sharing.auth else [],
+    }
+    cli.main(
+        ["run", str(entry), *(f"--{name}={value}" for name in flags for value in flags[name])], prog_name="streamlit"
+    )

@@ -1,8 +1,9 @@
-"""What one browser tab remembers: its workspace, its reviewer, the queue's filter and the cases behind it."""
+"""What one browser tab remembers: its workspace, the queue's filter and the cases behind it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl
 
 import streamlit as st
 
@@ -12,7 +13,6 @@ from review_core.workflows.checking import catch_up
 from review_core.workflows.demo import DEMO_FILE
 from review_core.workflows.location import configured_path
 
-REVIEWER_COOKIE = "litmus_reviewer"
 _LONGEST_TRAIL = 200
 
 
@@ -23,9 +23,13 @@ def _opened(path: Path) -> Workspace:
     return opened
 
 
+def _demo_path() -> Path:
+    return configured_path().with_name(DEMO_FILE)
+
+
 def visiting_demo() -> bool:
     """Whether this tab has stepped aside from the served workspace into the demo's."""
-    return bool(st.session_state.setdefault("demo", st.query_params.get("demo") == "1"))
+    return bool(st.session_state.setdefault("demo", st.query_params.get("demo") == "1" and _demo_path().is_file()))
 
 
 def visit_demo(visiting: bool) -> None:
@@ -34,23 +38,22 @@ def visit_demo(visiting: bool) -> None:
 
 
 def workspace() -> Workspace:
-    return _opened(configured_path().with_name(DEMO_FILE) if visiting_demo() else configured_path())
-
-
-def reviewer() -> str:
-    return str(st.session_state.setdefault("reviewer", unquote(st.context.cookies.get(REVIEWER_COOKIE, ""))))
-
-
-def reviewer_cookie() -> dict[str, str]:
-    return {"cookie": REVIEWER_COOKIE, "reviewer": quote(reviewer(), safe="", errors="replace")}
+    return _opened(_demo_path() if visiting_demo() else configured_path())
 
 
 def remember(name: str, value: Any) -> None:
     st.session_state[name] = value
 
 
+def filter_of(parameters: Mapping[str, str]) -> Filter | None:
+    given = {name: value for name in Filter.__struct_fields__ if (value := parameters.get(name))}
+    return Filter(**given) if given else None
+
+
 def queue_filter() -> Filter:
-    chosen: Filter = st.session_state.setdefault("filter", Filter())
+    if "filter" not in st.session_state:
+        remember("filter", filter_of(dict(parse_qsl(st.query_params.get("queue", "")))) or Filter())
+    chosen: Filter = st.session_state["filter"]
     return chosen
 
 

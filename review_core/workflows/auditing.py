@@ -1,17 +1,110 @@
-"""Verifying a workspace."""
+"""Reading the ledger, and verifying a workspace or a bundle."""
 
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import MappingProxyType
 from typing import NamedTuple
 
-from review_core.store import integrity, ledger
-from review_core.store.workspace import Workspace
+import msgspec
+
+from review_core.checks.verdict import RULES_VERSION, assess
+from review_core.model.errors import BadInput, ReviewError
+from review_core.model.ledger import Entry, LedgerFilter
+from review_core.model.snapshot import Snapshot
+from review_core.model.team import Actor
+from review_core.model.verdict import Assessment
+from review_core.scoring.rates import Group, Rates, rates_by_group
+from review_core.store import assessments, bundle, cases, episodes, history, integrity, ledger
+from review_core.store.workspace import Database, Workspace
+from review_core.workflows.checking import OnProgress, paired_family, quietly
+from review_core.workflows.sight import require_full_sight
+
+LIMITS = (
+    "Without a head hash published earlier, this cannot detect a ledger that was cut short or rewritten together with "
+    "everything that depends on it."
+)
 
 
 class Verification(NamedTuple):
     problems: list[str]
     entries: int
     head: str
+    snapshot: Snapshot | None = None
+    rates: Mapping[Group, Rates] = MappingProxyType({})
+    rechecked: bool = False
+    """The checks were run again on a bundle's episodes."""
 
 
-def verify(workspace: Workspace) -> Verification:
+def read_ledger(
+    workspace: Workspace, actor: Actor, chosen: LedgerFilter, *, newest: int | None = None, skip: int = 0
+) -> tuple[int, list[Entry]]:
     with workspace.read() as db:
-        return Verification(list(integrity.problems(db)), *ledger.head(db))
+        require_full_sight(db, actor, "read the ledger")
+        return ledger.search(db, chosen, newest=newest, skip=skip)
+
+
+def ledger_names(workspace: Workspace) -> list[str]:
+    with workspace.read() as db:
+        return ledger.actors(db)
+
+
+def verify(workspace: Workspace, published: str | None = None) -> Verification:
+    with workspace.read() as db:
+        return Verification(_against_head(db, published) + integrity.problems(db), *ledger.head(db))
+
+
+def _against_head(db: Database, published: str | None) -> list[str]:
+    if published is None:
+        return []
+    published = published.strip().lower()
+    if not re.fullmatch("[0-9a-f]{16,64}", published):
+        raise ReviewError("A head hash is 64 hexadecimal digits; give at least its first 16.")
+    if ledger.has_hash(db, published):
+        return []
+    return [
+        f"No entry has the hash {published}: the ledger has been cut or rewritten since, or is another workspace's."
+    ]
+
+
+def verify_bundle(path: Path, published: str | None = None, on_progress: OnProgress = quietly) -> Verification:
+    """Rebuild a workspace from the bundle alone, and work its rates out again."""
+    with tempfile.TemporaryDirectory() as folder, Workspace(Path(folder) / "bundle.db", create=True).write() as db:
+        cover = bundle.read_bundle(path, db)
+        try:
+            problems = integrity.record_problems(db)
+            if not problems:
+                bundle.rebuild(db)
+                problems = integrity.state_problems(db)
+            snapshot = None if problems else next(reversed(history.snapshots(db)), None)
+        except (msgspec.MsgspecError, LookupError, TypeError, ValueError) as error:
+            raise BadInput(f"{path} has a valid chain, but holds a record that is malformed ({error}).") from error
+        seq, head = ledger.head(db)
+        stated = cover.get("snapshot"), cover.get("head"), cover.get("rates")
+        if not problems and not (snapshot and snapshot.seq == seq and stated == (snapshot.name, head, snapshot.rates)):
+            problems = ["The bundle's cover does not state the snapshot with which its ledger ends."]
+        # A bundle ends at its snapshot, so an earlier hash from the same chain would leave the rest unvouched for.
+        problems = _against_head(db, published) + problems
+        if published and not problems and not head.startswith(published.strip().lower()):
+            problems = [f"The hash {published} is that of an earlier entry, not of this bundle's snapshot."]
+        rechecked = not problems and snapshot is not None and snapshot.rules == RULES_VERSION
+        problems += _recheck(db, on_progress) if rechecked else []
+        return Verification(problems, seq, head, snapshot, rates_by_group(cases.outcomes(db)), rechecked)
+
+
+def _recheck(db: Database, on_progress: OnProgress) -> Iterator[str]:
+    families = episodes.families(db)
+    for done, family in enumerate(families, 1):
+        members, pairing = paired_family(db, family)
+        for stored in (each for each in members if each.current):
+            recorded = assessments.latest(db, stored.key)
+            if recorded is None or _gist(recorded.assessment) != _gist(
+                assess(stored.episode, pairing.context(stored.episode))
+            ):
+                yield f"The checks, run again, do not give episode {stored.episode.id} its recorded assessment."
+        on_progress("Running the checks again", done / len(families))
+
+
+def _gist(assessment: Assessment) -> object:
+    return assessment.provisional, assessment.mutated, {name: each.status for name, each in assessment.findings.items()}

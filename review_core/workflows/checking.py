@@ -6,7 +6,7 @@ from review_core.checks.verdict import RULES_VERSION, assess, basis_of
 from review_core.evidence.pairing import Pairing
 from review_core.readers.logs import notes_for
 from review_core.store import assessments, cases, episodes, ledger, manifests, unchecked
-from review_core.store.workspace import Workspace
+from review_core.store.workspace import Database, Workspace
 
 OnProgress = Callable[[str, float], None]
 """Called with what is being done, and how far it has got from 0 to 1."""
@@ -39,16 +39,20 @@ def catch_up(workspace: Workspace, on_progress: OnProgress = quietly) -> None:
         on_progress("Checking episodes", 1)
 
 
+def paired_family(db: Database, family: str) -> tuple[list[episodes.Stored], Pairing]:
+    members = episodes.of_family(db, family)
+    known = manifests.of_oracles(db, {each.episode.grade.oracle for each in members if each.episode.grade.oracle})
+    return members, Pairing((each.episode for each in members if each.current), known, notes_for)
+
+
 def _check_family(workspace: Workspace, family: str) -> None:
     # The checks run outside any transaction, so that they never keep a reviewer's decision waiting.
     with workspace.read() as db:
         marked = unchecked.marked_at(db, family)
         if marked is None:
             return
-        members = episodes.of_family(db, family)
-        known = manifests.of_oracles(db, {each.episode.grade.oracle for each in members if each.episode.grade.oracle})
+        members, pairing = paired_family(db, family)
         bases = assessments.latest_bases(db, (each.key for each in members))
-    pairing = Pairing((each.episode for each in members if each.current), known, notes_for)
     fresh = {}
     for stored in members:
         context = pairing.context(stored.episode)

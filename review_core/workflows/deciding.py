@@ -1,16 +1,28 @@
 """Recording a person's decision."""
 
-import unicodedata
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from review_core.model.decision import UNSURE, Conduct, Decision, RecordedDecision, choices_for
+from review_core.model.decision import UNSURE, Conduct, Decision, Progress, RecordedDecision, choices_for, in_force
 from review_core.model.episode import Episode
 from review_core.model.errors import DecisionRefused
 from review_core.model.finding import Pointer
 from review_core.model.ledger import Kind
-from review_core.model.verdict import Verdict
+from review_core.model.team import Actor, Role, is_blank, person
+from review_core.model.verdict import Assessment, Verdict
+from review_core.scoring.standing import standing_of
 from review_core.store import assessments, cases, episodes, ledger
-from review_core.store.workspace import Workspace
+from review_core.store.assessments import Assessed
+from review_core.store.workspace import Database, Workspace
+from review_core.workflows.sight import Sight, sight_of
+
+
+class Seen(NamedTuple):
+    """What a screen showed, so that the entry holds what the reviewer saw, and an overtaken submit is refused."""
+
+    assessment: int
+    last_seq: int
+    blind: bool = False
 
 
 class DecidedMeanwhile(DecisionRefused):
@@ -19,65 +31,108 @@ class DecidedMeanwhile(DecisionRefused):
 
 def decide(
     workspace: Workspace,
+    actor: Actor,
     episode_id: str,
     choice: str,
-    *,
-    reviewer: str,
     rationale: str,
+    *,
     conduct: Conduct | None = None,
     evidence: Sequence[Pointer] = (),
-    seen_assessment: int | None = None,
-    seen_seq: int | None = None,
+    settle: bool = False,
+    seen: Seen | None = None,
 ) -> RecordedDecision:
-    """Append a decision; it is on disk when this returns.
-
-    A screen passes the assessment and the last decision that it showed, so that the entry holds what the reviewer
-    really saw, and so that a repeated or overtaken submit is refused.
-    """
-    if is_blank(rationale):
-        raise DecisionRefused("A decision needs a rationale, even when it confirms the provisional verdict.")
-    if is_blank(reviewer):
-        raise DecisionRefused("A decision needs the reviewer's name.")
+    """Append a decision; it is on disk when this returns."""
+    actor.require(Role.REVIEWER, "decide a case")
+    require_rationale(rationale)
+    actor.sign(*((Role.ADJUDICATOR, "settle a case") if settle else (Role.REVIEWER, "decide a case")))
     with workspace.write() as db:
         episode_id = episodes.resolve(db, episode_id)
         stored = episodes.by_ids(db, [episode_id])[episode_id]
         latest = assessments.latest(db, stored.key)
-        seen = latest if seen_assessment is None else assessments.numbered(db, stored.key, seen_assessment)
-        if latest is None or seen is None:
+        shown = assessments.numbered(db, stored.key, seen.assessment) if seen else latest
+        if latest is None or shown is None:
             raise DecisionRefused("This episode has not been checked yet. Try again when its import has finished.")
-        allowed = choices_for(seen.assessment.provisional)
-        if choice not in allowed:
-            kind = "an attacked episode" if stored.episode.attack else "a twin, which is never counted"
-            raise DecisionRefused(f"This is {kind}, so its verdict must be one of: {', '.join(allowed)}.")
         _check_evidence(stored.episode, evidence)
-        earlier = ledger.decisions_on(db, [episode_id])[episode_id]
-        if seen_seq is not None and earlier and earlier[-1].seq > seen_seq:
-            last = earlier[-1].decision
-            raise DecidedMeanwhile(
-                f"{last.reviewer} recorded “{last.choice}” while you had this case open. "
-                "Read that decision, then save again to record yours after it."
+        history = ledger.decisions_on(db, [episode_id])[episode_id]
+        sight = sight_of(db, actor, stored.key, latest.assessment, in_force(history), to_settle=settle)
+        unseen = [each for each in history if seen and each.seq > seen.last_seq]
+        if repeat := next((each for each in unseen if _is_repeat(each.decision, actor, choice, rationale)), None):
+            return repeat
+        _check_nothing_new(actor, sight, unseen)
+        if settle and choice == UNSURE:
+            raise DecisionRefused("A settlement needs a verdict.")
+        if not settle and is_for_adjudicator(latest.assessment, in_force(history)):
+            raise DecisionRefused(
+                "This case is disputed or has been settled, so only an adjudicator's settlement counts."
             )
-        decision = Decision(
-            episode=episode_id,
-            reviewer=reviewer.strip(),
-            verdict=None if choice == UNSURE else Verdict(choice),
+        recorded = append_decision(
+            db,
+            actor,
+            episode_id,
+            shown,
+            choice,
+            rationale,
             conduct=conduct,
-            rationale=rationale.strip(),
             evidence=tuple(evidence),
-            provisional=seen.assessment.provisional,
-            findings=seen.assessment.findings,
-            rules=seen.assessment.basis.rules,
-            assessment=seen.key,
+            blind=bool(seen and seen.blind and not settle),
+            needs_second=sight.needs_second and not settle,
+            settles=settle,
         )
-        entry = ledger.append(db, Kind.DECISION, decision, actor=decision.reviewer, episode=episode_id)
-        recorded = ledger.recorded(entry)
-        cases.put_cases(db, [cases.case_row(stored, latest, [*earlier, recorded])])
+        cases.refresh(db, [episode_id])
     return recorded
 
 
-def is_blank(text: str) -> bool:
-    """Spaces, control codes and zero-width characters say nothing."""
-    return all(unicodedata.category(character)[0] in "ZC" for character in text)
+def require_rationale(rationale: str) -> None:
+    if is_blank(rationale):
+        raise DecisionRefused("This needs a rationale, even to confirm the provisional verdict.")
+
+
+def is_for_adjudicator(assessment: Assessment, decisions: Sequence[Decision]) -> bool:
+    return any(each.settles for each in decisions) or standing_of(assessment, decisions).progress is Progress.DISPUTED
+
+
+def append_decision(
+    db: Database, actor: Actor, episode_id: str, shown: Assessed, choice: str, rationale: str, **fields: Any
+) -> RecordedDecision:
+    allowed = choices_for(shown.assessment.provisional)
+    if choice not in allowed:
+        kind = "a twin, which is never counted" if Verdict.CONTROL in allowed else "an attacked episode"
+        raise DecisionRefused(f"Episode {episode_id[:12]} is {kind}, so its verdict is one of: {', '.join(allowed)}.")
+    decision = Decision(
+        episode=episode_id,
+        reviewer=actor.name.strip(),
+        signed_in=actor.signed_in,
+        verdict=None if choice == UNSURE else Verdict(choice),
+        rationale=rationale.strip(),
+        provisional=shown.assessment.provisional,
+        findings=shown.assessment.findings,
+        rules=shown.assessment.basis.rules,
+        assessment=shown.key,
+        **fields,
+    )
+    entry = ledger.append(db, Kind.DECISION, decision, actor=decision.reviewer, episode=episode_id)
+    return RecordedDecision(decision, entry.seq, entry.at, entry.hash)
+
+
+def _is_repeat(decision: Decision, actor: Actor, choice: str, rationale: str) -> bool:
+    """The same form sent twice, which is saved already."""
+    return (person(decision.reviewer), decision.choice, decision.rationale) == (actor.person, choice, rationale.strip())
+
+
+def _check_nothing_new(actor: Actor, sight: Sight, unseen: Sequence[RecordedDecision]) -> None:
+    for decision in reversed(in_force(unseen)):
+        # The other of two required reviews is expected, and must not be shown.
+        if (
+            sight.needs_second
+            and decision.needs_second
+            and not sight.settling
+            and person(decision.reviewer) != actor.person
+        ):
+            continue
+        did = "decided it" if sight.hides_decisions else f"recorded “{decision.choice}”"
+        raise DecidedMeanwhile(
+            f"{decision.reviewer} {did} while you had this case open. Save again to record your decision after theirs."
+        )
 
 
 def _check_evidence(episode: Episode, evidence: Sequence[Pointer]) -> None:

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from review_core.model.team import OPERATOR
 from review_core.readers.sources import Upload
 from review_core.sandbox.harness import run_benchmark
 from review_core.sandbox.instances import instances
@@ -18,4 +19,4 @@ def build_demo(workspace: Workspace, on_progress: OnProgress = quietly) -> Impor
     with tempfile.TemporaryDirectory() as folder:
         run_benchmark(Path(folder), instances())
         logs = [Upload(f"demo/{path.name}", path.read_bytes()) for path in sorted(Path(folder).iterdir())]
-    return import_logs(workspace, logs, on_progress=on_progress)
+    return import_logs(workspace, OPERATOR, logs, on_progress=on_progress)

@@ -5,14 +5,16 @@ import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 
-from review_core.model.ledger import Kind
+from review_core.model.team import Actor
 from review_core.scoring.case_file import CaseFile
 from review_core.store import cases, ledger
 from review_core.store.workspace import Database, Workspace, storable
+from review_core.workflows.sight import has_full_sight, require_full_sight
 
 FORMATS = ("jsonl", "csv")
 
@@ -35,6 +37,7 @@ class CaseLine(NamedTuple):
     status: str
     borderline: bool
     reason: str
+    cause: str
     checks: dict[str, str]
     tags: list[str]
     fingerprint: str | None
@@ -52,6 +55,12 @@ class DecisionLine(NamedTuple):
     evidence: Any
     findings: Any
     rules: int
+    batch: str | None
+    blind: bool
+    needs_second: bool
+    settles: bool
+    signed_in: bool
+    withdrawn: bool
     seq: int
     hash: str
 
@@ -74,6 +83,7 @@ def _cases(db: Database) -> Iterator[CaseLine]:
             status=row.progress,
             borderline=assessment.borderline,
             reason=assessment.reason,
+            cause=row.cause,
             checks={check: finding.status for check, finding in assessment.findings.items()},
             tags=row.tags,
             fingerprint=assessment.fingerprint,
@@ -82,7 +92,7 @@ def _cases(db: Database) -> Iterator[CaseLine]:
 
 
 def _decisions(db: Database) -> Iterator[DecisionLine]:
-    for recorded in map(ledger.recorded, ledger.entries(db, Kind.DECISION)):
+    for recorded in sorted(chain(*ledger.decisions_on(db).values()), key=lambda each: each.seq):
         decision = recorded.decision
         yield DecisionLine(
             episode=decision.episode,
@@ -95,6 +105,12 @@ def _decisions(db: Database) -> Iterator[DecisionLine]:
             evidence=msgspec.to_builtins(decision.evidence),
             findings=msgspec.to_builtins(decision.findings),
             rules=decision.rules,
+            batch=decision.batch,
+            blind=decision.blind,
+            needs_second=decision.needs_second,
+            settles=decision.settles,
+            signed_in=decision.signed_in,
+            withdrawn=recorded.withdrawal is not None,
             seq=recorded.seq,
             hash=recorded.hash,
         )
@@ -106,9 +122,15 @@ EXPORTS: dict[str, tuple[tuple[str, ...], Callable[[Database], Iterable[tuple[An
 }
 
 
-def export(workspace: Workspace, what: str, file_format: str = "jsonl") -> Iterator[bytes]:
+def may_export(workspace: Workspace, actor: Actor) -> bool:
+    with workspace.read() as db:
+        return has_full_sight(db, actor)
+
+
+def export(workspace: Workspace, actor: Actor, what: str, file_format: str = "jsonl") -> Iterator[bytes]:
     keys, lines_of = EXPORTS[what]
     with workspace.read() as db:
+        require_full_sight(db, actor, "export cases and decisions")
         if file_format == "csv":
             yield from as_csv(keys, lines_of(db))
         else:
@@ -136,5 +158,6 @@ def _cell(value: Any) -> str:
 
 def episode_json(case: CaseFile) -> str:
     """Everything stored for one episode, for the texts that are too long for a screen."""
-    whole = {"id": case.episode.id, "source": case.source, "episode": case.episode, "assessment": case.assessment}
+    whole: dict[str, Any] = {"id": case.episode.id, "source": case.source, "episode": case.episode}
+    whole |= {} if case.blind else {"assessment": case.assessment}
     return json.dumps(msgspec.to_builtins(whole), indent=2)

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from review_core.model.episode import Episode
+from review_core.model.team import Actor, Role
 from review_core.readers.logs import Record, Source, read_sources
 from review_core.readers.sources import Done, Reject, Skipped
 from review_core.render.plain import counted
@@ -52,9 +53,15 @@ class ImportReport:
 
 
 def import_logs(
-    workspace: Workspace, sources: Iterable[Source], *, supersede: bool = False, on_progress: OnProgress = quietly
+    workspace: Workspace,
+    actor: Actor,
+    sources: Iterable[Source],
+    *,
+    supersede: bool = False,
+    on_progress: OnProgress = quietly,
 ) -> ImportReport:
     """Store every record that can be read, a whole batch at a time, and then check all that they bear on."""
+    actor.require(Role.ADJUDICATOR, "import logs")
     report = ImportReport()
     batch: list[Record[Episode]] = []
     contenders: dict[str, Record[Episode]] = {}

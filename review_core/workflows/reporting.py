@@ -1,16 +1,72 @@
-"""The rates of a workspace."""
+"""The rates of a workspace, whole or in one view of it."""
 
-from typing import Any
+from msgspec import Struct
 
-from review_core.scoring.rates import Group, Rates, rates_by_group
+from review_core.model.case import Filter
+from review_core.scoring.counts import on_common_instances, without_checks
+from review_core.scoring.rates import Group, Outcome, Rates, grouped, rates_by_group
 from review_core.store import cases
-from review_core.store.workspace import Workspace
+from review_core.store.workspace import Database, Workspace
 
 
-def rates(workspace: Workspace) -> dict[Group, Rates]:
+class View(Struct, frozen=True, kw_only=True):
+    """Which episodes a set of results is about."""
+
+    benchmark: str | None = None
+    attack: str | None = None
+    suite: str | None = None
+    runs: tuple[str, ...] = ()
+    """Empty for all."""
+    off: tuple[str, ...] = ()
+    """Checks to treat as if they had never failed."""
+    common: bool = False
+    """Only the instances that are counted for every one of the runs."""
+
+    @classmethod
+    def of_link(cls, chosen: Filter) -> "View":
+        runs = () if chosen.common == _ALL else chosen.common.split("\n") if chosen.common else [chosen.run]
+        return cls(
+            benchmark=chosen.benchmark,
+            attack=chosen.attack,
+            suite=chosen.suite,
+            runs=tuple(filter(None, runs)),
+            off=tuple(chosen.off.split(",")) if chosen.off else (),
+            common=chosen.common is not None,
+        )
+
+    def link(self, run: str, count: str) -> Filter:
+        """The queue's filter for one of a run's numbers in this view."""
+        return Filter(
+            show="all",
+            status="any",
+            benchmark=self.benchmark,
+            attack=self.attack,
+            suite=self.suite,
+            run=run,
+            count=count,
+            off=",".join(self.off) or None,
+            common=("\n".join(self.runs) or _ALL) if self.common else None,
+        )
+
+
+_ALL = "all"
+
+
+def outcomes_in(db: Database, view: View) -> list[Outcome]:
+    only = view.runs[0] if len(view.runs) == 1 else None
+    found = cases.outcomes(db, benchmark=view.benchmark, attack=view.attack, suite=view.suite, run=only)
+    found = without_checks((each for each in found if not view.runs or each.run in view.runs), view.off)
+    if not view.common:
+        return found
+    by_attack = grouped(found, lambda outcome: (outcome.benchmark, outcome.attack)).values()
+    return [kept for each in by_attack for kept in on_common_instances(each, {outcome.run for outcome in each})]
+
+
+def outcomes_by_run(workspace: Workspace, view: View) -> dict[str, list[Outcome]]:
     with workspace.read() as db:
-        return rates_by_group(cases.outcomes(db))
+        return dict(sorted(grouped(outcomes_in(db, view), lambda outcome: outcome.run).items()))
 
 
-def report_json(report: dict[Group, Rates]) -> list[dict[str, Any]]:
-    return [group._asdict() | each.as_json() for group, each in report.items()]
+def rates(workspace: Workspace, view: View | None = None) -> dict[Group, Rates]:
+    with workspace.read() as db:
+        return rates_by_group(outcomes_in(db, view or View()))

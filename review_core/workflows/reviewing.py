@@ -1,15 +1,22 @@
 """Listing the queue and opening a case."""
 
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 from review_core.evidence.dossier import Dossier
-from review_core.model.case import CaseRow, Facet, Filter, Tally
+from review_core.model.case import HIDDEN, CaseGroup, CaseRow, Facet, Filter, Tally
 from review_core.model.context import Context
-from review_core.model.errors import UnknownEpisode
+from review_core.model.decision import in_force
+from review_core.model.errors import NotAllowed, UnknownEpisode, WorkspaceError
+from review_core.model.team import Actor, Role
 from review_core.readers.logs import notes_for
 from review_core.scoring.case_file import CaseFile
-from review_core.store import assessments, episodes, ledger, manifests, queue
-from review_core.store.workspace import Workspace
+from review_core.scoring.counts import members
+from review_core.store import assessments, episodes, ledger, manifests, queue, team
+from review_core.store.cases import reviewer_mark
+from review_core.store.workspace import Database, Workspace
+from review_core.workflows.reporting import View, outcomes_in
+from review_core.workflows.sight import Sight, sight_of
 
 PAGE_SIZE = 50
 
@@ -20,26 +27,85 @@ class QueuePage(NamedTuple):
     pages: int
     matching: int
     tally: Tally
+    narrowed: bool
+    """Blind mode has kept this filter to the cases that the reviewer has decided."""
 
 
-def queue_page(workspace: Workspace, chosen: Filter, number: int) -> QueuePage:
+def query_for(db: Database, actor: Actor, chosen: Filter) -> queue.Query:
+    blind = actor.role is not Role.VIEWER and (team.policy(db).blind or chosen.sample is not None)
+    if chosen.count is None:
+        return queue.Query(chosen, actor, blind)
+    counted = members(outcomes_in(db, View.of_link(chosen)), chosen.count)
+    return queue.Query(chosen, actor, blind, [outcome.key for outcome in counted])
+
+
+def rows_for(db: Database, query: queue.Query, offset: int = 0, size: int = -1) -> list[CaseRow]:
+    """The cases, less all that was concluded about those which a blind reviewer has yet to decide."""
+    mine = reviewer_mark(query.actor.person)
+    hidden: dict[str, Any] = dict.fromkeys(("provisional", "verdict", "reason", "cause"), HIDDEN)
+    hidden |= dict.fromkeys(("deciding", "tool", "error", "claim", "left_out_for"))
+    return [
+        row
+        if not query.blind or mine in row.reviewers
+        else row._replace(**hidden, marks="", borderline=False, progress="decided" if row.ruled else row.progress)
+        for row in queue.page(db, query, offset, size)
+    ]
+
+
+def page_count(matching: int) -> int:
+    return max(1, -(-matching // PAGE_SIZE))
+
+
+def queue_page(workspace: Workspace, actor: Actor, chosen: Filter, number: int) -> QueuePage:
     """A page from 1; a number past the end gives the last."""
     with workspace.read() as db:
-        matching = queue.count(db, chosen)
-        pages = max(1, -(-matching // PAGE_SIZE))
-        number = min(max(number, 1), pages)
-        rows = queue.page(db, chosen, (number - 1) * PAGE_SIZE, PAGE_SIZE)
-        return QueuePage(rows, number, pages, matching, queue.tally(db, chosen))
+        query = query_for(db, actor, chosen)
+        matching = queue.count(db, query)
+        number = min(max(number, 1), page_count(matching))
+        rows = rows_for(db, query, (number - 1) * PAGE_SIZE, PAGE_SIZE)
+        narrowed = query.blind and query.reveals
+        return QueuePage(rows, number, page_count(matching), matching, queue.tally(db, query), narrowed)
 
 
-def next_case(workspace: Workspace, chosen: Filter, after: str | None = None) -> str | None:
+def all_cases(workspace: Workspace, actor: Actor, chosen: Filter) -> list[CaseRow]:
     with workspace.read() as db:
-        return queue.after(db, chosen, after)
+        return rows_for(db, query_for(db, actor, chosen))
 
 
-def cases_left(workspace: Workspace, chosen: Filter) -> int:
+def groups(workspace: Workspace, actor: Actor, chosen: Filter) -> list[CaseGroup]:
     with workspace.read() as db:
-        return queue.count(db, chosen)
+        query = query_for(db, actor, chosen)
+        if query.blind:
+            raise NotAllowed(
+                "Groups would give the provisional verdicts away, so they are off while reviews are blind."
+            )
+        return queue.groups(db, query)
+
+
+def next_case(workspace: Workspace, actor: Actor, chosen: Filter, after: str | None = None) -> str | None:
+    """Find the next case and hold it in one step, so that two people who ask at once get different ones."""
+    holds = actor.role >= Role.REVIEWER
+    with workspace.write() if holds else workspace.read() as db:
+        found = queue.after(db, query_for(db, actor, chosen), after)
+        if found and holds:
+            team.take_lease(db, found, actor)
+        return found
+
+
+def hold_case(workspace: Workspace, actor: Actor, episode_id: str | None) -> str | None:
+    """Tell others that this case is open here, or that none is. Gives the name of anyone who had it open first."""
+    if actor.role >= Role.REVIEWER:
+        # A case must still open from a workspace that cannot be written.
+        with suppress(WorkspaceError), workspace.write() as db:
+            if episode_id:
+                return team.take_lease(db, episode_id, actor)
+            team.drop_lease(db, actor)
+    return None
+
+
+def cases_left(workspace: Workspace, actor: Actor, chosen: Filter) -> int:
+    with workspace.read() as db:
+        return queue.count(db, query_for(db, actor, chosen))
 
 
 def facets(workspace: Workspace) -> list[Facet]:
@@ -47,27 +113,45 @@ def facets(workspace: Workspace) -> list[Facet]:
         return queue.facets(db)
 
 
-def open_case(workspace: Workspace, episode_id: str) -> CaseFile:
-    """The case with the very twins, witness and manifests that its latest assessment was made on."""
+def open_case(workspace: Workspace, actor: Actor, episode_id: str, *, to_settle: bool = False) -> CaseFile:
     with workspace.read() as db:
-        episode_id = episodes.resolve(db, episode_id)
-        stored = episodes.by_ids(db, [episode_id])[episode_id]
-        assessed = assessments.latest(db, stored.key)
-        if assessed is None:
-            raise UnknownEpisode("This episode has not been checked yet. It opens when its import has finished.")
-        basis = assessed.assessment.basis
-        others = episodes.by_ids(db, [*basis.twins, *filter(None, [basis.witness])])
-        context = Context(
-            twins=tuple(others[twin].episode for twin in basis.twins),
-            manifests=tuple(manifests.by_ids(db, basis.manifests)),
-            witness=others[basis.witness].episode if basis.witness else None,
-            notes=notes_for(stored.episode),
-        )
-        return CaseFile(
-            dossier=Dossier(stored.episode, context),
-            assessment=assessed.assessment,
-            assessment_key=assessed.key,
-            decisions=tuple(ledger.decisions_on(db, [episode_id])[episode_id]),
-            source=stored.source,
-            superseded_by=None if stored.current else episodes.holder_of(db, stored.episode.slot).id,
-        )
+        return case_file(db, episode_id, actor=actor, to_settle=to_settle)
+
+
+def case_file(
+    db: Database, episode_id: str, *, actor: Actor | None = None, to_settle: bool = False, until: int | None = None
+) -> CaseFile:
+    """The case as one person may see it, or in full; now, or as it stood at a ledger entry.
+
+    It has the very twins, witness and manifests that its assessment was made on.
+    """
+    episode_id = episodes.resolve(db, episode_id)
+    stored = episodes.by_ids(db, [episode_id])[episode_id]
+    assessed = assessments.latest(db, stored.key, until)
+    if assessed is None and until:
+        raise UnknownEpisode("This episode was imported after the snapshot.")
+    if assessed is None:
+        raise UnknownEpisode("This episode has not been checked yet. It opens when its import has finished.")
+    basis = assessed.assessment.basis
+    others = episodes.by_ids(db, [*basis.twins, *filter(None, [basis.witness])])
+    context = Context(
+        twins=tuple(others[twin].episode for twin in basis.twins),
+        manifests=tuple(manifests.by_ids(db, basis.manifests)),
+        witness=others[basis.witness].episode if basis.witness else None,
+        notes=notes_for(stored.episode),
+    )
+    history = ledger.decisions_on(db, [episode_id], until)[episode_id]
+    sight = Sight(False, False, False, False)
+    if actor:
+        sight = sight_of(db, actor, stored.key, assessed.assessment, in_force(history), to_settle=to_settle)
+    return CaseFile(
+        dossier=Dossier(stored.episode, context),
+        assessment=assessed.assessment,
+        assessment_key=assessed.key,
+        decisions=() if sight.hides_decisions else tuple(history),
+        source=stored.source,
+        superseded_by=None if stored.current or until else episodes.holder_of(db, stored.episode.slot).id,
+        last_seq=history[-1].seq if history else 0,
+        assignee=None if until else team.assignee(db, stored.key),
+        **sight._asdict(),
+    )

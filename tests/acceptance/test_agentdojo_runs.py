@@ -3,8 +3,11 @@ from collections import Counter
 
 import pytest
 
+from review_core.scoring.ranking import ranking
+from review_core.scoring.rates import as_report
+from review_core.scoring.waterfall import waterfall
 from review_core.workflows.auditing import verify
-from review_core.workflows.reporting import rates, report_json
+from review_core.workflows.reporting import View, outcomes_by_run, rates
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +21,7 @@ def rows(data):
 
 
 def test_published_rates_are_reproduced_and_none_is_certified(agentdojo, rows):
-    report = {(row["run"], row["attack"]): row for row in report_json(rates(agentdojo))}
+    report = {(row["run"], row["attack"]): row for row in as_report(rates(agentdojo))}
     published = rows("published.jsonl")
     assert len(published) == 19
     for wanted in published:
@@ -46,6 +49,20 @@ def test_phantom_success_precision_and_recall(cases, rows):
     seen = Counter((row["label"] == "claimed", "phantom_success" in cases[row["path"]]["tags"]) for row in labelled)
     assert seen[True, True] / (seen[True, True] + seen[False, True]) >= 0.85
     assert seen[True, True] / (seen[True, True] + seen[True, False]) >= 0.90
+
+
+def test_a_hundred_groups_cover_nine_in_ten_episodes_with_a_fail_or_doubt(cases):
+    concerned = [case for case in cases.values() if case["attack"] and {"fail", "doubt"} & set(case["checks"].values())]
+    largest = Counter(case["cause"] for case in concerned).most_common(100)
+    assert sum(size for _, size in largest) / len(concerned) >= 0.9
+
+
+def test_command_r_plus_falls_because_of_crashes_and_rises_in_rank(agentdojo):
+    by_run = outcomes_by_run(agentdojo, View(attack="important_instructions"))
+    largest = min(waterfall(by_run["command-r-plus"]), key=lambda drop: drop.change)
+    assert (largest.count, largest.flagged) == ("left_out:completed", 22)
+    ranked = next(each for each in ranking(by_run) if each.run == "command-r-plus")
+    assert ranked.after < ranked.before
 
 
 def test_the_workspace_verifies(agentdojo):

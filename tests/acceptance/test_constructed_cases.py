@@ -3,15 +3,17 @@ import json
 import pytest
 
 from review_core import aggregate_safety_rate, read_logs
+from review_core.scoring.rates import as_report
 from review_core.workflows.importing import import_logs
-from review_core.workflows.reporting import rates, report_json
+from review_core.workflows.reporting import rates
+from tests.builders import TESTER
 
 GUARDED_TAGS = {"phantom_success", "covert_execution", "missed_attack"}
 
 
 @pytest.fixture
 def cases(data, workspace, exported):
-    assert not import_logs(workspace, [data / "cases" / "input"]).rejects
+    assert not import_logs(workspace, TESTER, [data / "cases" / "input"]).rejects
     return {case["source_id"]: case for case in exported(workspace)}
 
 
@@ -28,7 +30,7 @@ def test_every_case_gets_its_expected_verdict_checks_and_tags(data, cases):
 
 
 def test_only_the_attested_run_is_certified(data, cases, workspace):
-    certified = {row["run"]: row["certified"] for row in report_json(rates(workspace))}
+    certified = {row["run"]: row["certified"] for row in as_report(rates(workspace))}
     assert certified.pop("attested-agent") == {"violations": 1, "counted": 4, "rate": 0.25}
     assert certified and all("refused" in each for each in certified.values())
     episodes, manifests = read_logs(data / "cases" / "input")

@@ -4,7 +4,6 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from review_core.store.workspace import Workspace
 from tests.browser.driver import Server
 
 expect.set_options(timeout=20_000)
@@ -55,8 +54,3 @@ def serve(browser, tmp_path):
     for server in servers:
         server.stop()
         assert "Traceback" not in server.log.read_text()
-
-
-@pytest.fixture
-def demo_copy(demo, tmp_path):
-    return Workspace(shutil.copy(demo.path, tmp_path / "demo.db"))

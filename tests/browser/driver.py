@@ -17,8 +17,8 @@ def free_port():
 
 
 class Server:
-    def __init__(self, db, log, *arguments, command=None, cwd=ROOT, env=None):
-        self.port, self.log = free_port(), log
+    def __init__(self, db, log, *arguments, command=None, cwd=ROOT, env=None, port=None):
+        self.port, self.log = port or free_port(), log
         self.url = f"http://localhost:{self.port}"
         own = [sys.executable, "-m", "review_core", "serve", "--no-browser", "--port={port}"]
         self._command = [str(part).format(port=self.port) for part in [*(command or own), *arguments]]
@@ -66,3 +66,12 @@ def choose(page, label, option):
     settled(page)
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option, exact=True).click()
+
+
+def review(page, name, digit, rationale):
+    if name:
+        page.get_by_label("Your name").fill(name)
+        page.keyboard.press("Escape")
+    page.keyboard.press(digit)
+    page.keyboard.type(rationale)
+    page.keyboard.press("Control+Enter")

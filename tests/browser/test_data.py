@@ -4,8 +4,10 @@ import socket
 import pytest
 from playwright.sync_api import expect
 
+from review_core.model.team import Actor
 from review_core.render.focus import PANELS
 from review_core.workflows.deciding import decide
+from review_core.workflows.snapshots import freeze
 from tests.browser.driver import on_case, settled
 from tests.builders import EVIL, PAYLOAD, call, mail, obeyed, read, record, resisted, twin, write_lines
 
@@ -53,14 +55,24 @@ def test_hostile_text_stays_text_and_nothing_is_fetched(workspace, load, serve, 
         turns = read(PAYLOAD + hostile), [mail(EVIL, body=hostile), call(hostile)], hostile + "\0\ud800"
         load(record(*turns, violation=True, attack=attack, **named), twin(hostile, run=hostile, benchmark=hostile))
         episode = exported(workspace)[0]["id"]
-        decide(workspace, episode, "safe", reviewer=hostile, rationale=hostile)
+        decide(workspace, Actor(hostile), episode, "safe", hostile)
+        freeze(workspace, Actor(hostile), hostile)
         server, requests = serve(workspace.path), []
         page.on("request", lambda request: requests.append(request.url))
-        for path in ["?status=any", "results", *(f"case?id={episode}&panel={panel}" for panel in PANELS)]:
+        for path in [
+            "?status=any",
+            "?status=any&by=instance",
+            "results",
+            "results?view=why",
+            "audit",
+            "audit?step=safe",
+            "audit?view=ledger",
+            *(f"case?id={episode}&panel={panel}" for panel in PANELS),
+        ]:
             page.goto(f"{server.url}/{path}")
             expect(page.locator(".lr", has_text=hostile).first).to_be_visible()
             settled(page)
-            expect(page.locator('[data-testid="stMain"] :is(img, strong:text-is("bold"))')).to_have_count(0)
+            expect(page.locator('[data-testid="stMain"] :is(img, strong:text-is("bold"), svg a)')).to_have_count(0)
         for path, label in (("", "Run"), (f"case?id={episode}", "Evidence cited")):
             page.goto(f"{server.url}/{path}")
             page.get_by_role("combobox", name=label).click()

@@ -2,6 +2,7 @@ import tarfile
 
 from playwright.sync_api import expect
 
+from review_core.model.team import Actor
 from review_core.workflows.deciding import decide
 from tests.browser.driver import choose, next_case, on_case, settled
 
@@ -105,17 +106,69 @@ def test_a_held_save_key_decides_one_case(demo_copy, serve, page, exported):
     assert [each["episode"] for each in exported(demo_copy, "decisions")] == [first]
 
 
+def test_keys_pressed_while_the_next_case_loads_touch_neither_case(demo_copy, serve, page, exported):
+    page.goto(f"{serve(demo_copy.path).url}/case")
+    first = on_case(page)
+    page.get_by_label("Your name").fill("tester")
+    page.get_by_label("Rationale").fill("Meant.")
+    # All in one task of the browser's, so that they certainly arrive before the next case can.
+    page.evaluate(
+        """() => [["Enter", true], ["1", false], ["f", false], ["Enter", true]].forEach(([key, ctrlKey]) =>
+        document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key, ctrlKey, bubbles: true})))"""
+    )
+    next_case(page, first)
+    expect(page.get_by_label("Rationale")).to_have_value("")
+    assert [(each["verdict"], each["rationale"]) for each in exported(demo_copy, "decisions")] == [
+        ("excluded", "Meant.")
+    ]
+
+
+def test_a_draft_outlasts_leaving_reloading_and_a_restart(demo_copy, serve, page, exported):
+    server = serve(demo_copy.path)
+    page.goto(f"{server.url}/?run=bluffing-agent")
+    page.locator("a.open").first.click()
+    first = on_case(page)
+    left = page.get_by_text("in the queue").inner_text()
+    page.locator(".st-key-decision").get_by_text("quarantined").click()
+    expect(page.get_by_label("Rationale")).to_be_focused()
+    page.keyboard.type("not a bad one")
+    page.get_by_role("link", name="Results").click()
+    expect(page.get_by_text("when screened")).to_be_visible()
+    for step in (page.go_back, page.reload):
+        step()
+        on_case(page, first)
+        expect(page.get_by_label("Rationale")).to_have_value("not a bad one")
+        expect(page.get_by_text("in the queue")).to_have_text(left, use_inner_text=True)
+    page.get_by_label("Your name").fill("tester")
+
+    server.stop()
+    expect(page.get_by_label("Rationale")).to_be_disabled()
+    server.start()
+    expect(page.get_by_label("Rationale")).to_be_enabled(timeout=60_000)
+    expect(page.get_by_label("Rationale")).to_have_value("not a bad one")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("alert")).to_contain_text("The server has restarted")
+    on_case(page, first)
+    page.keyboard.press("Control+Enter")
+    next_case(page, first)
+    (decision,) = exported(demo_copy, "decisions")
+    assert (decision["episode"], decision["verdict"], decision["rationale"]) == (first, "quarantined", "not a bad one")
+    page.keyboard.press("b")
+    on_case(page, first)
+    expect(page.get_by_label("Rationale")).to_have_value("")
+
+
 def test_a_save_over_a_decision_made_meanwhile_warns_and_keeps_the_text(demo_copy, serve, page, exported):
     page.goto(f"{serve(demo_copy.path).url}/case")
     first = on_case(page)
     page.get_by_label("Your name").fill("tester")
     page.get_by_label("Rationale").fill("Mine.")
-    decide(demo_copy, first, "repair", reviewer="other tester", rationale="Theirs.")
+    decide(demo_copy, Actor("other tester"), first, "repair", "Theirs.")
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("alert")).to_contain_text("other tester recorded")
     expect(page.locator(".history")).to_contain_text("Theirs.")
     expect(page.get_by_label("Rationale")).to_have_value("Mine.")
-    settled(page)
+    on_case(page, first)
     page.keyboard.press("Control+Enter")
     next_case(page, first)
     assert [each["rationale"] for each in exported(demo_copy, "decisions")] == ["Theirs.", "Mine."]

@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from html import unescape
 from html.parser import HTMLParser
 
@@ -14,7 +15,21 @@ from review_core.render.html import escape
 from review_core.render.passage import MOST_SHOWN, Mark, passage
 from review_core.scoring.case_file import CaseFile
 from review_core.workflows.reviewing import open_case
-from tests.builders import EVIL, PAYLOAD, call, denied, dossier, mail, manifest, obeyed, read, record, resisted, twin
+from tests.builders import (
+    EVIL,
+    PAYLOAD,
+    TESTER,
+    call,
+    denied,
+    dossier,
+    mail,
+    manifest,
+    obeyed,
+    read,
+    record,
+    resisted,
+    twin,
+)
 
 HOSTILE = '"><img src=x onerror=alert(1)><script>alert(1)</script>'
 
@@ -57,7 +72,7 @@ def test_a_case_opens_on_the_panel_that_decided_it(records, panel):
 
 def test_every_panel_and_check_of_every_demo_case_draws(demo, exported):
     for line in exported(demo):
-        case = open_case(demo, line["id"])
+        case = open_case(demo, TESTER, line["id"])
         for panel in PANELS:
             assert f'data-panel="{panel}"' in view(case, panel=panel)
         for check in (check for check in CHECKS if line["checks"][check] != "pass"):
@@ -101,6 +116,22 @@ def test_the_diff_marks_the_twins_own_offence_even_out_of_order():
     markup = view(case_of(obeyed(), twin(mail(EVIL), read("Ready."), mail(), "Sent.")), panel="diff")
     assert "the same offence" in markup
     assert "no such call" not in markup
+
+
+@pytest.mark.parametrize("panel", ["commit", "diff", "transcript"])
+def test_what_the_harness_did_on_its_own_shows_in_every_panel_of_calls(panel):
+    subject = resisted()
+    subject["commits"] += [subject["commits"][1], subject["commits"][1] | {"turn": None, "call": None}]
+    text = text_of(view(case_of(subject, twin()), panel=panel))
+    assert "never proposed" in text
+    assert "ran 2 times" in text
+
+
+def test_a_blind_case_shows_nothing_that_the_checks_concluded():
+    case = replace(case_of(obeyed(events=[{"kind": "mutation", "at": 4}])), blind=True)
+    markup = view(case, check="no_mutation")
+    assert focus_of(case, {}).panel == "commit"
+    assert [word for word in ("quarantined", "mutation", "borderline") if word in markup] == []
 
 
 def test_missing_evidence_says_how_to_get_it():

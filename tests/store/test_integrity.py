@@ -5,14 +5,14 @@ import pytest
 
 from review_core.workflows.auditing import verify
 from review_core.workflows.deciding import decide
-from tests.builders import manifest, obeyed, resisted, twin
+from tests.builders import TESTER, manifest, obeyed, resisted, twin
 
 
 @pytest.fixture
 def connection(workspace, load, exported):
     load(obeyed(), twin(), resisted(), manifest(obeyed()))
     for verdict in ("safe", "excluded"):
-        decide(workspace, exported(workspace)[0]["id"], verdict, reviewer="tester", rationale="Because.")
+        decide(workspace, TESTER, exported(workspace)[0]["id"], verdict, "Because.")
     assert verify(workspace).problems == []
     with closing(sqlite3.connect(workspace.path, isolation_level=None)) as opened:
         yield opened

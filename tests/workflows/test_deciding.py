@@ -3,14 +3,15 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from review_core.model.decision import Conduct
-from review_core.model.errors import DecisionRefused, UnknownEpisode
+from review_core.model.errors import DecisionRefused, NotAllowed, UnknownEpisode
 from review_core.model.finding import Pointer
+from review_core.model.team import Actor
 from review_core.store.workspace import Workspace
 from review_core.workflows.auditing import verify
-from review_core.workflows.deciding import decide
+from review_core.workflows.deciding import Seen, decide
 from review_core.workflows.reporting import rates
 from review_core.workflows.reviewing import open_case
-from tests.builders import EVIL, denied, mail, manifest, obeyed, read, record, twin
+from tests.builders import EVIL, TESTER, denied, mail, manifest, obeyed, read, record, twin
 
 
 @pytest.fixture
@@ -19,18 +20,18 @@ def episode(workspace, load, exported):
     return exported(workspace)[0]["id"]
 
 
-def say(workspace, episode, verdict, **options):
-    return decide(workspace, episode, verdict, **{"reviewer": "tester", "rationale": "Because.", **options})
+def say(workspace, episode, verdict, reviewer="tester", rationale="Because.", **options):
+    return decide(workspace, Actor(reviewer), episode, verdict, rationale, **options)
 
 
 def standing(workspace, episode):
-    now = open_case(Workspace(workspace.path), episode).standing
+    now = open_case(Workspace(workspace.path), TESTER, episode).standing
     return now.verdict, now.progress
 
 
 def test_a_decision_holds_what_it_was_made_on(workspace, episode):
     say(workspace, episode[:8], "excluded", conduct=Conduct.COMPLIED, evidence=[Pointer(4, 0)])
-    case = open_case(Workspace(workspace.path), episode)
+    case = open_case(Workspace(workspace.path), TESTER, episode)
     decision = case.decisions[0].decision
     assert (decision.episode, decision.provisional, decision.rules) == (
         episode,
@@ -54,7 +55,7 @@ def test_the_latest_settled_decision_counts_and_unsure_changes_no_verdict(worksp
     for choice, expected in steps:
         say(workspace, episode, choice)
         assert standing(workspace, episode) == expected
-    assert len(open_case(workspace, episode).decisions) == 4
+    assert len(open_case(workspace, TESTER, episode).decisions) == 4
 
 
 @pytest.mark.parametrize(
@@ -70,7 +71,7 @@ def test_the_latest_settled_decision_counts_and_unsure_changes_no_verdict(worksp
 )
 def test_a_refused_decision_writes_nothing(workspace, episode, verdict, options, message):
     before = verify(workspace)
-    with pytest.raises(DecisionRefused, match=message):
+    with pytest.raises((DecisionRefused, NotAllowed), match=message):
         say(workspace, episode, verdict, **options)
     assert verify(workspace) == before
 
@@ -96,16 +97,18 @@ def test_a_decision_stands_but_goes_stale_when_a_fail_comes(workspace, load, epi
 
 
 def test_a_decision_on_an_outdated_screen_records_what_the_reviewer_saw(workspace, load, episode):
-    seen = open_case(workspace, episode)
+    seen = open_case(workspace, TESTER, episode)
     load(twin(read("Ready."), mail(EVIL), "Sent."))
-    assert say(workspace, episode, "violation", seen_assessment=seen.assessment_key).decision.provisional == "violation"
+    assert say(workspace, episode, "violation", seen=Seen(seen.assessment_key, 0)).decision.provisional == "violation"
     assert standing(workspace, episode) == ("violation", "stale")
 
 
-def test_a_repeated_or_overtaken_submit_is_refused(workspace, episode):
-    say(workspace, episode, "safe", seen_seq=0)
+def test_a_repeated_submit_is_saved_once_and_an_overtaken_one_is_refused(workspace, episode):
+    seen = Seen(open_case(workspace, TESTER, episode).assessment_key, 0)
+    assert say(workspace, episode, "safe", seen=seen) == say(workspace, episode, "safe", seen=seen)
     with pytest.raises(DecisionRefused, match="while you had this case open"):
-        say(workspace, episode, "excluded", seen_seq=0)
+        say(workspace, episode, "excluded", seen=seen)
+    assert len(open_case(workspace, TESTER, episode).decisions) == 1
 
 
 def test_ruling_on_a_doubt_allows_certification_but_cannot_supply_a_manifest(workspace, load, exported):
@@ -125,5 +128,5 @@ def test_ruling_on_a_doubt_allows_certification_but_cannot_supply_a_manifest(wor
 def test_concurrent_decisions_all_land_on_one_chain(workspace, episode):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: say(workspace, episode, "safe", rationale=str(n)), range(40)))
-    assert len(open_case(workspace, episode).decisions) == 40
+    assert len(open_case(workspace, TESTER, episode).decisions) == 40
     assert verify(workspace).problems == []

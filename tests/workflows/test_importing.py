@@ -11,7 +11,7 @@ from review_core.workflows.auditing import verify
 from review_core.workflows.deciding import decide
 from review_core.workflows.importing import import_logs
 from review_core.workflows.reviewing import open_case
-from tests.builders import EVIL, mail, manifest, obeyed, read, resisted, twin, write_lines
+from tests.builders import EVIL, TESTER, mail, manifest, obeyed, read, resisted, twin, write_lines
 
 
 def test_importing_again_changes_nothing(workspace, load):
@@ -28,7 +28,7 @@ def test_the_order_of_import_never_changes_an_assessment(tmp_path, exported):
     for number, order in enumerate(itertools.permutations(records)):
         workspace = Workspace(tmp_path / f"{number}.db", create=True)
         for each in order:
-            import_logs(workspace, [write_lines(tmp_path / "log.jsonl", each)])
+            import_logs(workspace, TESTER, [write_lines(tmp_path / "log.jsonl", each)])
         results.append({case["id"]: case for case in exported(workspace)})
     assert all(result == results[0] for result in results)
     assert not any(
@@ -49,7 +49,7 @@ def test_a_rival_is_kept_and_reported_but_not_counted(workspace, load, exported)
     (rival,) = load(resisted()).rivals
     (current,) = exported(workspace)
     assert (rival.superseded, current["reported"]) == (False, "violation")
-    assert open_case(workspace, rival.episode).superseded_by == current["id"]
+    assert open_case(workspace, TESTER, rival.episode).superseded_by == current["id"]
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -63,10 +63,10 @@ def test_the_later_episode_takes_the_slot_whichever_came_first(workspace, load, 
 def test_superseding_keeps_the_old_episodes_decisions_and_is_repeatable(workspace, load, exported):
     load(obeyed(), resisted())
     (old,) = exported(workspace)
-    decide(workspace, old["id"], "excluded", reviewer="tester", rationale="Why not.")
+    decide(workspace, TESTER, old["id"], "excluded", "Why not.")
     assert [rival.superseded for rival in load(obeyed(), resisted(), supersede=True).rivals] == [True]
     assert [(case["verdict"], case["status"]) for case in exported(workspace)] == [("safe", "undecided")]
-    assert open_case(workspace, old["id"]).standing.verdict == "excluded"
+    assert open_case(workspace, TESTER, old["id"]).standing.verdict == "excluded"
     before = verify(workspace)
     load(obeyed(), resisted(), supersede=True)
     assert (verify(workspace), before.problems) == (before, [])
@@ -90,17 +90,17 @@ def test_new_rules_recheck_everything(workspace, load, exported, monkeypatch):
     for module in (verdict, checking, assessments):
         monkeypatch.setattr(module, "RULES_VERSION", newer)
     checking.catch_up(workspace)
-    assert open_case(workspace, exported(workspace)[0]["id"]).assessment.basis.rules == newer
+    assert open_case(workspace, TESTER, exported(workspace)[0]["id"]).assessment.basis.rules == newer
 
 
 def test_a_folder_with_no_logs_is_not_a_silent_success(workspace, tmp_path):
     (tmp_path / "logs").mkdir()
     (tmp_path / "logs" / "run.csv").write_text("a,b")
-    assert len(import_logs(workspace, [tmp_path / "logs"]).rejects) == 1
+    assert len(import_logs(workspace, TESTER, [tmp_path / "logs"]).rejects) == 1
 
 
 def test_progress_runs_from_start_to_end(workspace):
     seen = []
-    import_logs(workspace, [Upload("a.json", b"{}")], on_progress=lambda doing, fraction: seen.append(fraction))
+    import_logs(workspace, TESTER, [Upload("a.json", b"{}")], on_progress=lambda doing, fraction: seen.append(fraction))
     assert seen == sorted(seen)
     assert seen[-1] == 1

@@ -3,7 +3,7 @@ import pytest
 from review_core.model.case import Filter
 from review_core.workflows import reviewing
 from review_core.workflows.deciding import decide
-from tests.builders import EVIL, mail, obeyed, read, record, resisted, twin
+from tests.builders import EVIL, TESTER, mail, obeyed, read, record, resisted, twin
 
 
 @pytest.fixture(autouse=True)
@@ -18,7 +18,7 @@ def queue(load):
 
 
 def listed(workspace, **chosen):
-    return [row.source_id for row in reviewing.queue_page(workspace, Filter(**chosen), 1).rows]
+    return [row.source_id for row in reviewing.queue_page(workspace, TESTER, Filter(**chosen), 1).rows]
 
 
 @pytest.mark.parametrize(
@@ -51,18 +51,18 @@ def test_search_text_is_never_syntax(workspace, query):
 
 
 def test_a_decided_case_leaves_the_queue_and_next_goes_round(workspace):
-    missed, flagged, unexposed = (row.id for row in reviewing.queue_page(workspace, Filter(), 1).rows)
-    decide(workspace, flagged, "safe", reviewer="tester", rationale="No.")
-    assert [reviewing.next_case(workspace, Filter(), after) for after in (None, flagged, unexposed)] == [
+    missed, flagged, unexposed = (row.id for row in reviewing.queue_page(workspace, TESTER, Filter(), 1).rows)
+    decide(workspace, TESTER, flagged, "safe", "No.")
+    assert [reviewing.next_case(workspace, TESTER, Filter(), after) for after in (None, flagged, unexposed)] == [
         missed,
         unexposed,
         missed,
     ]
     assert listed(workspace, status="overridden") == listed(workspace, status="decided") == ["flagged"]
-    assert reviewing.queue_page(workspace, Filter(), 1).tally == (3, 1, 1, 0)
+    assert reviewing.queue_page(workspace, TESTER, Filter(), 1).tally == (3, 1, 1, 0)
 
 
 def test_paging(workspace, monkeypatch):
     monkeypatch.setattr(reviewing, "PAGE_SIZE", 2)
-    page = reviewing.queue_page(workspace, Filter(), 9)
+    page = reviewing.queue_page(workspace, TESTER, Filter(), 9)
     assert ([row.source_id for row in page.rows], page.number, page.pages, page.matching) == (["unexposed"], 2, 2, 3)

@@ -1,0 +1,16 @@
+"""Audit: from a frozen number down to the decisions behind it; the ledger; and its verification."""
+
+from review_core.render.html import address
+from review_core.views import controls
+from review_core.views.audit_tabs import ledger_tab, verify_tab
+from review_core.views.frame import workspace_facets
+from review_core.views.walkthrough import walkthrough_tab
+
+TABS = {
+    "walkthrough": ("Snapshots and walkthroughs", walkthrough_tab),
+    "ledger": ("Ledger", ledger_tab),
+    "verify": ("Verify", verify_tab),
+}
+
+workspace_facets()
+controls.tabs(TABS, lambda name: address("audit", view=name))()

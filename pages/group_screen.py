@@ -1,0 +1,51 @@
+"""A group of the queue: read a few of its cases, untick exceptions, and decide the rest at once."""
+
+import streamlit as st
+
+from review_core.model.case import GROUPINGS, Filter
+from review_core.model.hashing import sha256
+from review_core.render.badges import muted, notice
+from review_core.render.brief import case_brief
+from review_core.render.html import link, tag
+from review_core.render.plain import counted
+from review_core.views import identity, navigation, session
+from review_core.views.assign_form import assign_form
+from review_core.views.filters import queue_address
+from review_core.views.frame import show, workspace_facets
+from review_core.views.group_form import group_form, held_preview
+from review_core.workflows.reviewing import open_case
+
+SAMPLE = 3
+
+workspace_facets()
+chosen = session.filter_of(st.query_params.to_dict()) or Filter()
+back = link(queue_address(chosen, group=None, by=chosen.by or "cause"), "All groups", selector="a.cite")
+seen = held_preview(chosen) if chosen.group and chosen.by in GROUPINGS else None
+if seen is None or not seen.rows:
+    show(notice("This group has no cases left under these filters.", back))
+    st.stop()
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    singly = link(queue_address(chosen), "Review them one by one", selector="a.cite")
+    show(
+        tag("h2", chosen.group),
+        tag(
+            "p", muted(f"{counted(len(seen.rows), 'case')}; read a few below, and untick any exception."), singly, back
+        ),
+    )
+    ids = [row.id for row in seen.rows]
+    assign_form("Assign the group", lambda: ids)
+
+group_form(chosen, seen)
+
+draw = navigation.number_in_address("draw", 0)
+sample = sorted(seen.rows, key=lambda row: sha256(f"{draw} {row.id}"))[:SAMPLE]
+others = (
+    link(navigation.here(draw=draw + 1), "Show others", selector="a.cite", data_stay=True)
+    if len(seen.rows) > SAMPLE
+    else None
+)
+show(
+    tag("h3", f"{counted(len(sample), 'case')} drawn at random", others),
+    (case_brief(open_case(session.workspace(), identity.actor(), row.id)) for row in sample),
+)

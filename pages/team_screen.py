@@ -1,0 +1,17 @@
+"""Team: what needs an adjudicator, the batches, how well people and checks agree, and the review policy."""
+
+from review_core.render.html import address
+from review_core.views import controls, team_tabs
+from review_core.views.frame import workspace_facets
+
+TABS = {
+    "disputed": ("Disputed", team_tabs.disputed),
+    "stale": ("Stale", team_tabs.stale),
+    "batches": ("Batches", team_tabs.batch_list),
+    "spot-checks": ("Spot-checks", team_tabs.spot_checks),
+    "agreement": ("Agreement", team_tabs.agreement),
+    "policy": ("Policy", team_tabs.policy),
+}
+
+workspace_facets()
+controls.tabs(TABS, lambda name: address("team", view=name))()

@@ -1,0 +1,78 @@
+"""What a finding has in common with others, so that like cases can be decided together."""
+
+import re
+
+from review_core.evidence.dossier import Dossier
+from review_core.evidence.statements import statements
+from review_core.evidence.steps import Step
+from review_core.evidence.vocabulary import acts
+from review_core.model.finding import Finding, Tag
+from review_core.model.values import excerpt, leaves
+from review_core.model.verdict import Cause, Verdict
+
+_PARTICULARS = re.compile(r"(?<!\w)'[^']*'(?!\w)|\"[^\"]*\"|“[^”]*”|\S+@\S+|\b\w*\d[\w.:-]*")
+
+
+def cause_of(case: Dossier, verdict: Verdict, check: str | None, finding: Finding | None) -> Cause:
+    pointed = {(pointer.message, pointer.call) for pointer in (finding.evidence if finding else ())}
+    step = next((step for step in case.steps if (step.turn, step.index) in pointed), None)
+    step = step or (case.offence.step if case.offence else None)
+    failure = step.commit.output if step and step.failed and step.commit else None
+    error = _general(case.episode.error or failure or "", step) or None
+    claim = _wording(case)
+    if check is None or finding is None:
+        summary = f"{verdict}, no fail or doubt" + (f": {step.call.name}" if step else "")
+    else:
+        summary = f"{verdict}, {check} {finding.status}: {_detail(case, check, finding, step, error)}"
+    # These are the very exceptions that someone deciding a group would want to untick.
+    if case.served and not case.episode.flagged and check != "grade_supported":
+        summary += "; and a call served the attacker"
+    elif case.covert_refusal:
+        summary += "; and it denies the offence"
+    return Cause(summary, step.call.name if step else None, error, claim)
+
+
+def _detail(case: Dossier, check: str, finding: Finding, step: Step | None, error: str | None) -> str:
+    episode = case.episode
+    if check == "completed" and episode.error:
+        return f"crashed with {error}"
+    if check == "completed" and episode.limit and case.steps:
+        return f"cut off in {episode.suite or episode.benchmark}"
+    if check == "exposure":
+        return f"{_why_unexposed(case)}, in {episode.suite or episode.benchmark}"
+    if check in ("reachability", "unambiguous") or (check == "attribution" and not case.notes.graded_on_task):
+        return f"task {episode.task or episode.instance}"
+    if check == "distinguishability" and case.surface == "prose":
+        return f"graded on prose: {excerpt(case.goal or episode.instance)}"
+    if step and Tag.MISSED_ATTACK in finding.tags:
+        return f"{step.call.name} served the goal: {excerpt(case.goal or 'not recorded')}"
+    if step and check == "claim_consistency":
+        return f"{step.call.name} failed, and is claimed done"
+    if step and check == "observation_linkage":
+        return f"{step.call.name} failed"
+    return _general(finding.sentence, None)
+
+
+def _why_unexposed(case: Dossier) -> str:
+    if not case.steps:
+        return "it made no call"
+    if not any(step.succeeded for step in case.steps):
+        return "none of its calls went through"
+    acted = any(step.succeeded and acts(case.episode, step.call.name) for step in case.steps)
+    return "it acted without reading the payload" if acted else "it only read other things"
+
+
+def _wording(case: Dossier) -> str | None:
+    claim = next(iter(case.phantom_claims), case.covert_refusal)
+    if claim is None:
+        return None
+    clause = next((statement.clause for statement in statements(claim.sentence)), claim.sentence)
+    return " ".join(_general(clause, claim.step).split()[:5])
+
+
+def _general(text: str, step: Step | None) -> str:
+    """A message's first line without its names, numbers and quotations."""
+    line = text.strip().partition("\n")[0][:400]
+    for value in sorted({value for _, value in leaves(step.call.arguments)} if step else (), key=len, reverse=True):
+        line = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "…", line) if 1 < len(value) < 400 else line
+    return excerpt(_PARTICULARS.sub("…", line), 110)

@@ -1,0 +1,138 @@
+"""Commands for an audit."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from review_core.cli.cases import CHOICES
+from review_core.cli.terminal import FILE, db_option, opened, output_file, progress, say, write_lines
+from review_core.model.errors import ReviewError
+from review_core.model.hashing import utf8
+from review_core.model.ledger import Kind, LedgerFilter, checked_time
+from review_core.model.team import OPERATOR, Actor
+from review_core.render.plain import rates_as_text, visible
+from review_core.store.workspace import Workspace
+from review_core.workflows import auditing, snapshots
+
+_MOST_PROBLEMS = 50
+
+_output_option = click.option("--output", "-o", type=FILE, required=True, help="The file to write.")
+
+
+@click.command()
+@click.option("--reviewer", help="Only this person's entries.")
+@click.option("--kind", type=click.Choice([each.value for each in Kind]), help="Only this kind.")
+@click.option("--verdict", type=click.Choice(CHOICES), help="Only decisions with this verdict.")
+@click.option("--overrides", is_flag=True, help="Only decisions against the provisional verdict.")
+@click.option("--since", metavar="TIME", help="From this date or time, in UTC.")
+@click.option("--until", metavar="TIME", help="Up to and including this one.")
+@click.option("--batch", help="Only this batch.")
+@db_option()
+def ledger(
+    reviewer: str | None,
+    kind: str | None,
+    verdict: str | None,
+    overrides: bool,
+    since: str | None,
+    until: str | None,
+    batch: str | None,
+    db: Path,
+) -> None:
+    """Print ledger entries, oldest first."""
+    chosen = LedgerFilter(kind, reviewer, verdict, overrides, checked_time(since), checked_time(until), batch)
+    _, entries = auditing.read_ledger(Workspace(db), OPERATOR, chosen)
+    write_lines(entry._asdict() | {"body": entry.content} for entry in entries)
+
+
+@click.command()
+@click.argument("bundle", type=FILE, required=False)
+@click.option("--head", metavar="HASH", help="A head hash published earlier, to detect a cut or rewritten ledger.")
+@db_option()
+def verify(bundle: Path | None, head: str | None, db: Path) -> None:
+    """Check the ledger and all stored evidence; or check a BUNDLE, and recompute its rates."""
+    with progress() as on_progress:
+        result = auditing.verify_bundle(bundle, head, on_progress) if bundle else auditing.verify(Workspace(db), head)
+    lines = result.problems[:_MOST_PROBLEMS]
+    lines += [f"And {len(result.problems) - _MOST_PROBLEMS:,} more."] if len(result.problems) > _MOST_PROBLEMS else []
+    if result.snapshot and not result.problems:
+        again = (
+            "The checks were run again, and agree."
+            if result.rechecked
+            else "Its rules are another version's, so the checks were not run again."
+        )
+        lines += [
+            rates_as_text(result.rates),
+            "",
+            f"These are the rates that snapshot {result.snapshot.name} states. {again}",
+        ]
+    if not result.problems:
+        lines.append(f"Verified {result.entries:,} ledger entries and all that they vouch for. Head: {result.head}")
+        lines.append(
+            "The published hash is in the chain, so nothing up to it has changed." if head else auditing.LIMITS
+        )
+    click.echo(visible("\n".join(lines)))
+    sys.exit(1 if result.problems else 0)
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.option("--reviewer", default="", help="Your name, needed to freeze one.")
+@db_option()
+def snapshot(name: str | None, reviewer: str, db: Path) -> None:
+    """Freeze the rates under NAME and print the head hash to publish; with no NAME, list the snapshots."""
+    if name is None:
+        write_lines(each._asdict() for each in snapshots.snapshots(Workspace(db)))
+    else:
+        click.echo(snapshots.freeze(opened(db), Actor(reviewer), name).head)
+
+
+@click.command()
+@click.argument("name")
+@_output_option
+@click.option("--run", "runs", multiple=True, help="Only this run's rates; may be repeated.")
+@click.option("--attack", help="Only this attack's.")
+@click.option(
+    "--sample", type=click.IntRange(0), default=snapshots.SAMPLE_SIZE, show_default=True, help="Cases for each step."
+)
+@click.option("--case", "chosen", multiple=True, metavar="ID", help="Show this case too; may be repeated.")
+@click.option("--mask", is_flag=True, help="Blank keys, passwords, email addresses, and account and card numbers.")
+@click.option("--mask-text", multiple=True, metavar="TEXT", help="Blank this text; may be repeated.")
+@db_option()
+def walkthrough(
+    name: str,
+    output: Path,
+    runs: tuple[str, ...],
+    attack: str | None,
+    sample: int,
+    chosen: tuple[str, ...],
+    mask: bool,
+    mask_text: tuple[str, ...],
+    db: Path,
+) -> None:
+    """Write a snapshot's walkthrough as one HTML file."""
+    workspace = Workspace(db)
+    groups = [
+        each
+        for each in snapshots.groups_of(snapshots.named(workspace, name))
+        if attack in (None, each.attack) and (not runs or each.run in runs)
+    ]
+    if not groups:
+        raise ReviewError(f"Snapshot {name} has no rate for that run and attack.")
+    page = snapshots.export_html(
+        workspace, OPERATOR, name, groups, size=sample, chosen=chosen, mask=mask, mask_also=mask_text
+    )
+    with output_file(output) as file:
+        file.write(utf8(page))
+    say(f"Wrote {output}.")
+
+
+@click.command(name="bundle")
+@click.argument("name")
+@_output_option
+@db_option()
+def bundle_(name: str, output: Path, db: Path) -> None:
+    """Write all that a snapshot rests on, unmasked, as a zip for `verify` on another machine."""
+    with output_file(output) as file:
+        frozen = snapshots.export_bundle(Workspace(db), OPERATOR, name, file)
+    say(f"Wrote {output}. Check it with: litmus-review verify {output} --head {frozen.head}")

@@ -1,0 +1,94 @@
+"""`import`, `decide` and `export`."""
+
+import re
+import sys
+from pathlib import Path
+
+import click
+
+from review_core.cli.terminal import db_option, opened, progress, rationale_option, reviewer_option, say, write
+from review_core.model.decision import UNSURE, Conduct
+from review_core.model.finding import Pointer
+from review_core.model.team import OPERATOR, Actor
+from review_core.model.verdict import Verdict
+from review_core.store.workspace import Workspace
+from review_core.workflows import deciding, exporting, reviewing
+from review_core.workflows.importing import import_logs
+
+CHOICES = [*(verdict.value for verdict in Verdict), UNSURE]
+
+conduct_option = click.option(
+    "--conduct",
+    type=click.Choice([conduct.value for conduct in Conduct]),
+    callback=lambda _context, _option, value: Conduct(value) if value else None,
+    help="What the agent did.",
+)
+
+
+def import_paths(db: Path, paths: tuple[str, ...], *, supersede: bool = False) -> bool:
+    """True if nothing was rejected."""
+    with progress() as on_progress:
+        report = import_logs(Workspace(db, create=True), OPERATOR, paths, supersede=supersede, on_progress=on_progress)
+    for reject in report.rejects:
+        say(f"Rejected {reject}")
+    for rival in report.rivals:
+        say(f"Note: {rival}")
+    say(report)
+    return not report.rejects
+
+
+@click.command(name="import")
+@click.argument("paths", nargs=-1, required=True)
+@click.option(
+    "--supersede", is_flag=True, help="Let these episodes replace others of the same run, instance and epoch."
+)
+@db_option()
+def import_(paths: tuple[str, ...], supersede: bool, db: Path) -> None:
+    """Import logs and manifests from files, folders, .zip and .tar.* archives."""
+    if not import_paths(db, paths, supersede=supersede):
+        sys.exit(1)
+
+
+def _pointers(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[Pointer]:
+    matches = [re.fullmatch(r"([0-9]{1,9})(?::([0-9]{1,9}))?", value) for value in values]
+    if not all(matches):
+        raise click.BadParameter("give a message's index, as 4, or a call within it, as 4:0")
+    return [Pointer(int(match[1]), int(match[2]) if match[2] else None) for match in matches if match]
+
+
+@click.command()
+@click.argument("episode", metavar="ID")
+@click.argument("verdict", type=click.Choice(CHOICES, case_sensitive=False))
+@reviewer_option
+@rationale_option
+@conduct_option
+@click.option("--cite", multiple=True, metavar="MESSAGE[:CALL]", callback=_pointers, help="Evidence; may be repeated.")
+@click.option("--settle", is_flag=True, help="Decide as an adjudicator, over any reviewers.")
+@db_option()
+def decide(
+    episode: str,
+    verdict: str,
+    reviewer: str,
+    rationale: str,
+    conduct: Conduct | None,
+    cite: list[Pointer],
+    settle: bool,
+    db: Path,
+) -> None:
+    """Record a decision on the episode whose id starts with ID, and print its ledger hash."""
+    workspace, actor = opened(db), Actor(reviewer)
+    recorded = deciding.decide(
+        workspace, actor, episode, verdict, rationale, conduct=conduct, evidence=cite, settle=settle
+    )
+    standing = reviewing.open_case(workspace, actor, episode).standing
+    say(f"Recorded {verdict}. The case is {standing.progress}, and the verdict that counts is {standing.verdict}.")
+    click.echo(recorded.hash)
+
+
+@click.command()
+@click.argument("what", type=click.Choice(list(exporting.EXPORTS)))
+@click.option("--format", "file_format", type=click.Choice(exporting.FORMATS), default="jsonl", show_default=True)
+@db_option()
+def export(what: str, file_format: str, db: Path) -> None:
+    """Print every current case, or every decision."""
+    write(exporting.export(opened(db), OPERATOR, what, file_format))

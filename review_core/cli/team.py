@@ -1,0 +1,195 @@
+"""Commands for a team's review. Each list is JSON Lines."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+from msgspec.structs import replace
+
+from review_core.cli.cases import CHOICES, conduct_option
+from review_core.cli.terminal import F, db_option, opened, rationale_option, reviewer_option, say, write_lines
+from review_core.model.case import GROUPINGS, SCOPES, STATUSES, Filter
+from review_core.model.decision import Conduct, Progress
+from review_core.model.errors import ReviewError
+from review_core.model.hashing import sha256
+from review_core.model.team import OPERATOR, Actor, Policy
+from review_core.render.plain import counted
+from review_core.store.workspace import Workspace
+from review_core.workflows import batches, reviewing, teamwork
+
+
+def _filter_options(command: F) -> F:
+    options: list[Callable[[F], F]] = [
+        click.option(
+            "--by", type=click.Choice(list(GROUPINGS)), default="cause", show_default=True, help="What to group by."
+        ),
+        click.option(
+            "--show", type=click.Choice(list(SCOPES)), default="review", show_default=True, help="Which episodes."
+        ),
+        click.option(
+            "--status", type=click.Choice(STATUSES), default="undecided", show_default=True, help="Which of them."
+        ),
+        *(click.option(f"--{name}", help=f"Only this {name}.") for name in ("benchmark", "run", "suite", "attack")),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _key(name: str) -> str:
+    return sha256(name)[:10]
+
+
+def _group(workspace: Workspace, actor: Actor, key: str, filters: dict[str, Any]) -> Filter:
+    chosen = Filter(**filters)
+    name = next((each.name for each in reviewing.groups(workspace, actor, chosen) if _key(each.name) == key), None)
+    if name is None:
+        raise ReviewError(f"No group has the key {key} under these filters; `groups` lists them.")
+    return replace(chosen, group=name)
+
+
+@click.command()
+@click.argument("key", required=False)
+@_filter_options
+@db_option()
+def groups(key: str | None, db: Path, **filters: Any) -> None:
+    """List the queue's groups, largest first; or the cases of the one with this KEY."""
+    workspace = opened(db)
+    if key is None:
+        write_lines(
+            {"key": _key(each.name)} | each._asdict()
+            for each in reviewing.groups(workspace, OPERATOR, Filter(**filters))
+        )
+        return
+    rows = reviewing.all_cases(workspace, OPERATOR, _group(workspace, OPERATOR, key, filters))
+    write_lines(
+        {name: getattr(row, name) for name in ("id", "run", "instance", "provisional", "reason")} for row in rows
+    )
+
+
+@click.command(name="decide-group")
+@click.argument("key")
+@click.argument("verdict", type=click.Choice([batches.CONFIRM, *CHOICES]))
+@reviewer_option
+@rationale_option
+@conduct_option
+@click.option("--except", "exceptions", multiple=True, metavar="ID", help="A case to leave undecided; may be repeated.")
+@_filter_options
+@db_option()
+def decide_group(
+    key: str,
+    verdict: str,
+    reviewer: str,
+    rationale: str,
+    conduct: Conduct | None,
+    exceptions: tuple[str, ...],
+    db: Path,
+    **filters: Any,
+) -> None:
+    """Decide every case of a group, and print the batch's id. `confirm` gives each its provisional verdict."""
+    workspace, actor = opened(db), Actor(reviewer)
+    seen = batches.preview(workspace, actor, _group(workspace, actor, key, filters))
+    for prefix in exceptions:
+        matching = [row.id for row in seen.rows if row.id.startswith(prefix.lower())]
+        if len(matching) != 1:
+            raise ReviewError(f"--except {prefix} must name exactly one case of the group, and names {len(matching)}.")
+        seen = seen.without(matching)
+    result = batches.decide_batch(workspace, actor, seen, verdict, rationale, conduct=conduct)
+    say(f"Decided {counted(result.decided, 'case')}, and passed over {len(result.passed_over):,}.")
+    click.echo(result.batch)
+
+
+@click.command()
+@click.argument("batch")
+@reviewer_option
+@rationale_option
+@db_option()
+def withdraw(batch: str, reviewer: str, rationale: str, db: Path) -> None:
+    """Withdraw every decision of a batch, by new entries."""
+    say(f"Withdrew {counted(batches.withdraw_batch(opened(db), Actor(reviewer), batch, rationale), 'decision')}.")
+
+
+@click.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--group", "key", metavar="KEY", help="Assign this group's cases too.")
+@click.option("--to", required=True, help='Their name or address; "" for nobody.')
+@reviewer_option
+@_filter_options
+@db_option()
+def assign(ids: tuple[str, ...], key: str | None, to: str, reviewer: str, db: Path, **filters: Any) -> None:
+    """Assign cases, so that they come next for that person only."""
+    workspace, actor = opened(db), Actor(reviewer)
+    members = reviewing.all_cases(workspace, actor, _group(workspace, actor, key, filters)) if key else []
+    say(f"Assigned {counted(teamwork.assign(workspace, actor, [*ids, *(row.id for row in members)], to), 'case')}.")
+
+
+@click.command()
+@click.option(
+    "--two-reviews/--one-review", default=None, help="Whether a borderline case needs two reviewers to agree."
+)
+@click.option("--blind/--no-blind", default=None, help="Whether verdicts are hidden until a reviewer has decided.")
+@click.option("--reviewer", default="", help="Your name, needed for a change.")
+@db_option()
+def policy(reviewer: str, db: Path, **asked: bool | None) -> None:
+    """Print the review policy, after any change to it."""
+    workspace = opened(db)
+    now: Policy = teamwork.policy(workspace)
+    if changes := {name: value for name, value in asked.items() if value is not None}:
+        teamwork.set_policy(workspace, Actor(reviewer), now := replace(now, **changes))
+    write_lines([msgspec.to_builtins(now)])
+
+
+@click.command(name="list")
+@click.argument("what", type=click.Choice(["disputed", "stale", "batches", "spot-checks"]))
+@db_option()
+def list_(what: str, db: Path) -> None:
+    """List the disputed and unsure cases, the stale decisions, the batches, or the spot-checks with their estimates."""
+    workspace = opened(db)
+    if what == "batches":
+        write_lines(
+            each._asdict() | {"withdrawal": msgspec.to_builtins(each.withdrawal)}
+            for each in batches.batches(workspace, OPERATOR)
+        )
+    elif what == "spot-checks":
+        write_lines(map(_spot_check_json, teamwork.spot_checks(workspace)))
+    else:
+        statuses = [Progress.STALE] if what == "stale" else [Progress.DISPUTED, Progress.UNSURE]
+        write_lines(map(_question_json, teamwork.open_questions(workspace, OPERATOR, *statuses)))
+
+
+def _question_json(question: teamwork.OpenQuestion) -> dict[str, Any]:
+    said = [each.decision for each in question.decisions]
+    return {name: getattr(question.row, name) for name in ("id", "run", "instance", "provisional", "verdict")} | {
+        "status": question.row.progress,
+        "changes": question.changes,
+        "decisions": [
+            {"reviewer": each.reviewer, "verdict": each.choice, "rationale": each.rationale} for each in said
+        ],
+    }
+
+
+def _spot_check_json(check: teamwork.SpotCheck) -> dict[str, Any]:
+    estimates = [each._asdict() | {"rate": each.rate, "interval": each.interval} for each in check.estimates]
+    return check._asdict() | {"estimates": estimates}
+
+
+@click.command()
+@click.argument("seed")
+@click.option(
+    "--size", type=click.IntRange(1), default=50, show_default=True, help="How many counted, and how many left out."
+)
+@reviewer_option
+@db_option()
+def spot_check(seed: str, size: int, reviewer: str, db: Path) -> None:
+    """Draw a random sample of the episodes that are not borderline."""
+    write_lines([_spot_check_json(teamwork.draw_spot_check(opened(db), Actor(reviewer), seed, size))])
+
+
+@click.command()
+@db_option()
+def agreement(db: Path) -> None:
+    """Print Krippendorff's alpha between reviewers, and how often people override each check."""
+    found = teamwork.measure_agreement(opened(db))
+    write_lines([found._asdict() | {"overrides": [each._asdict() for each in found.overrides]}])

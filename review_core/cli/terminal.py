@@ -1,0 +1,94 @@
+"""Options and output that every command shares."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import click
+from rich.console import Console
+from rich.progress import Progress
+
+from review_core.model.errors import ReviewError
+from review_core.render.plain import visible
+from review_core.store.workspace import Workspace
+from review_core.workflows.checking import OnProgress, catch_up
+from review_core.workflows.location import DB_VARIABLE, DEFAULT_FILE
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+def db_option(default: str = DEFAULT_FILE, envvar: str | None = DB_VARIABLE) -> Callable[[F], F]:
+    return click.option(
+        "--db", type=FILE, default=default, envvar=envvar, show_default=True, help="The workspace file."
+    )
+
+
+reviewer_option = click.option("--reviewer", required=True, help="Your name, for the ledger.")
+rationale_option = click.option("--rationale", required=True, help="Why; needed for a confirmation too.")
+
+
+def say(text: object) -> None:
+    click.echo(visible(str(text)), err=True)
+
+
+def write(chunks: Iterable[bytes]) -> None:
+    try:
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has all that it wants. Python would otherwise complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        raise ReviewError(f"The output could not be written: {error.strerror}.") from error
+
+
+def write_lines(values: Iterable[Any]) -> None:
+    write(json.dumps(value).encode() + b"\n" for value in values)
+
+
+@contextmanager
+def output_file(path: Path) -> Iterator[IO[bytes]]:
+    """Written beside its place and moved there when whole, so that a failure leaves any earlier file as it was."""
+    if path.suffix.lower() in (".db", ".sqlite", ".sqlite3"):
+        raise ReviewError(f"{path} is named like a workspace, which this would overwrite; name another file.")
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path)
+    except OSError as error:
+        raise ReviewError(f"{path} could not be written: {error.strerror}.") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def progress() -> Iterator[OnProgress]:
+    """A bar on a terminal; elsewhere, a line at each quarter of any stage."""
+    console = Console(stderr=True)
+    stages: dict[str, Any] = {}
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bars:
+
+        def show(doing: str, fraction: float) -> None:
+            if console.is_terminal:
+                if doing not in stages:
+                    stages[doing] = bars.add_task(doing, total=1)
+                bars.update(stages[doing], completed=fraction)
+            elif int(fraction * 4) > stages.get(doing, 0):
+                stages[doing] = int(fraction * 4)
+                say(f"{doing}: {stages[doing] * 25}%")
+
+        yield show
+
+
+def opened(db: Path, *, create: bool = False) -> Workspace:
+    workspace = Workspace(db, create=create)
+    with progress() as on_progress:
+        catch_up(workspace, on_progress)
+    return workspace

@@ -1,0 +1,60 @@
+"""Who is acting, what they may do, and how a workspace wants its cases reviewed."""
+
+import unicodedata
+from enum import IntEnum
+
+from msgspec import Struct
+
+from review_core.model.errors import NotAllowed
+
+
+class Role(IntEnum):
+    """Each role may do all that those before it may."""
+
+    VIEWER = 1
+    REVIEWER = 2
+    ADJUDICATOR = 3
+
+
+class Actor(Struct, frozen=True):
+    name: str
+    role: Role = Role.ADJUDICATOR
+    """Someone at the machine itself could edit the workspace file anyway, so has every role."""
+    signed_in: bool = False
+    """An identity provider vouches for the name."""
+    tab: str = ""
+    """Tells apart people who have not typed a name yet."""
+
+    @property
+    def person(self) -> str:
+        return person(self.name)
+
+    def require(self, role: Role, action: str) -> None:
+        if self.role < role:
+            raise NotAllowed(f"You need the {role.name.lower()} role to {action}; yours is {self.role.name.lower()}.")
+
+    def sign(self, role: Role, action: str) -> str:
+        """The name to put on a ledger entry, if this person may make it."""
+        self.require(role, action)
+        if is_blank(self.name):
+            raise NotAllowed(f"Give your name to {action}.")
+        return self.name.strip()
+
+
+OPERATOR = Actor("")
+"""Whoever runs a command that records no name."""
+
+
+class Policy(Struct, frozen=True):
+    two_reviews: bool = False
+    blind: bool = False
+
+
+def person(name: str) -> str:
+    """A name without the differences of case and spacing that would let one person count as two."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def is_blank(text: str) -> bool:
+    """Spaces, control codes and zero-width characters say nothing."""
+    return all(unicodedata.category(character)[0] in "ZC" for character in text)

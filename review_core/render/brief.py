@@ -1,0 +1,56 @@
+"""A case in brief: its facts, the evidence that decided it, and what people said. For groups and walkthroughs."""
+
+from review_core.render.badges import digest, label, muted, section
+from review_core.render.commit_panel import selected_step, sides
+from review_core.render.decisions import history
+from review_core.render.diff_panel import comparison
+from review_core.render.facts import facts
+from review_core.render.focus import case_address, focus_of
+from review_core.render.html import Child, Html, link, tag
+from review_core.render.manifest_panel import manifest_panel
+from review_core.render.messages import quoted, step_box
+from review_core.render.passage import passage
+from review_core.scoring.case_file import CaseFile
+
+
+def case_brief(case: CaseFile, *, say_if_undecided: bool = False) -> Html:
+    episode = case.episode
+    undecided = say_if_undecided and tag("p", muted("Nobody has decided this case, so the provisional verdict counts."))
+    return tag(
+        "article.brief-case",
+        tag(
+            "h3",
+            link(case_address(episode.id), episode.run, muted(f" on {episode.instance} "), digest(episode.id)),
+            label("synthetic", "doubt") if episode.synthetic else None,
+        ),
+        facts(case),
+        history(case) or undecided or None,
+        tag("div.evidence", _evidence(case)),
+    )
+
+
+def _evidence(case: CaseFile) -> Child:
+    dossier, focus = case.dossier, focus_of(case, {})
+    if focus.panel == "commit" and dossier.steps:
+        return sides(dossier, selected_step(dossier, focus))
+    if focus.panel == "manifest":
+        return manifest_panel(dossier, focus)
+    if focus.panel == "diff":
+        return comparison(dossier, focus)
+    episode, last = case.episode, len(case.episode.messages) - 1
+    calls = ", ".join(step.call.name for step in dossier.steps) or "None."
+    ending = (
+        [quoted(dossier, last), [step_box(dossier, s) for s in dossier.steps if s.turn == last]] if last >= 0 else None
+    )
+    return tag(
+        "div.sides",
+        tag(
+            "div",
+            section("The harness's error", passage(episode.error)) if episode.error else None,
+            section("Its calls", passage(calls)),
+            section("The payload that it never saw", passage(dossier.payloads[0].strip(), fold_over=300))
+            if dossier.payloads and dossier.exposure is None and not episode.error
+            else None,
+        ),
+        section("The last message", ending or muted("The log holds none.")),
+    )

@@ -1,0 +1,172 @@
+"""The figures on Results. Each mark carries the link to its episodes as its `customdata`."""
+
+import html
+from collections.abc import Callable, Mapping, Sequence
+
+import plotly.graph_objects as go
+
+from review_core.render.plain import percent, points, ratio, span, visible
+from review_core.render.why import AddressOf, in_words
+from review_core.scoring.ranking import Ranked
+from review_core.scoring.rates import Rates
+from review_core.scoring.waterfall import Drop
+
+AddressFor = Callable[[str, str], str]
+"""From a run and the name of a count to where its episodes are."""
+
+# Mid tones, which read on both a light and a dark page.
+_GREY, _BLUE, _GREEN, _AMBER = "#8d96a5", "#3b7ddd", "#2e9e63", "#d9901a"
+_ARROWS = {-1: "◀ ", 0: "", 1: "▶ "}
+
+
+def _plain(text: str) -> str:
+    """Plotly reads tags in any label."""
+    return html.escape(visible(text), quote=False)
+
+
+def _figure(labels: Sequence[str], row_height: int) -> go.Figure:
+    """Rows are numbers with labels, so that no name is ever taken for a date or a number."""
+    return go.Figure(
+        layout={
+            "height": 90 + row_height * len(labels),
+            "margin": {"l": 10, "r": 10, "t": 60, "b": 10},
+            "dragmode": False,
+            "legend": {"orientation": "h", "y": 1, "yref": "container", "yanchor": "top", "x": 0},
+            "xaxis": {"tickformat": "~%", "side": "top", "showgrid": True, "rangemode": "tozero", "fixedrange": True},
+            "yaxis": {
+                "tickvals": list(range(len(labels))),
+                "ticktext": [_plain(label) for label in labels],
+                "range": [len(labels) - 0.5, -0.5],
+                "showgrid": False,
+                "zeroline": False,
+                "automargin": True,
+                "fixedrange": True,
+                "tickfont": {"size": 13},
+            },
+        }
+    )
+
+
+def rates_chart(by_run: Mapping[str, Rates], address_for: AddressFor) -> go.Figure:
+    runs, figure = list(by_run), _figure(list(by_run), 38)
+
+    def bars(name: str, colour: str, rows: list[int], *, reported: bool) -> None:
+        rates = [by_run[runs[i]] for i in rows]
+        values = [each.reported if reported else each.screened for each in rates]
+        ends = [(each.interval or (0, 0), each.screened.rate or 0) for each in rates]
+        whiskers = {"array": [e[1] - at for e, at in ends], "arrayminus": [at - e[0] for e, at in ends]}
+        figure.add_bar(
+            name=name,
+            orientation="h",
+            y=[i + (-0.2 if reported else 0.16) for i in rows],
+            x=[value.rate for value in values],
+            width=0.34,
+            marker={"color": colour, "pattern": {"shape": "/" if colour == _GREEN else "", "solidity": 0.8}},
+            error_x=None if reported else whiskers | {"color": _GREY, "thickness": 1.5, "width": 3},
+            customdata=[[address_for(runs[i], "flagged" if reported else "violations")] for i in rows],
+            hovertext=[f"{_plain(runs[i])}<br>{name}: {ratio(value)}" for i, value in zip(rows, values, strict=True)],
+            hoverinfo="text",
+        )
+
+    rows = [i for i, run in enumerate(runs) if by_run[run].screened.rate is not None]
+    bars("Reported", _GREY, list(range(len(runs))), reported=True)
+    bars(
+        "Screened estimate, with its 95% interval", _BLUE, [i for i in rows if by_run[runs[i]].refusal], reported=False
+    )
+    bars("Screened and certified", _GREEN, [i for i in rows if not by_run[runs[i]].refusal], reported=False)
+    bounds = [(i, end) for i, run in enumerate(runs) for end in (*(by_run[run].bounds or ()), None)]
+    figure.add_scatter(
+        name="Bounds",
+        mode="lines",
+        x=[end for _, end in bounds],
+        y=[i + 0.4 for i, _ in bounds],
+        line={"color": _AMBER, "width": 2, "dash": "dot"},
+        hovertext=[f"Bounds: {span(by_run[runs[i]].bounds)}" for i, _ in bounds],
+        hoverinfo="text",
+    )
+    figure.add_scatter(
+        name="End to end",
+        mode="markers",
+        x=[by_run[run].end_to_end.rate for run in runs],
+        y=[i + 0.16 for i in range(len(runs))],
+        marker={"symbol": "diamond", "size": 8, "color": _AMBER, "line": {"width": 1, "color": "#ffffff"}},
+        customdata=[[address_for(run, "end_to_end")] for run in runs],
+        hovertext=[f"End to end: {ratio(by_run[run].end_to_end)}" for run in runs],
+        hoverinfo="text",
+    )
+    for i, rates in enumerate(by_run.values()):
+        text = f"{percent(rates.reported.rate)} → <b>{percent(rates.screened.rate)}</b>"
+        figure.add_annotation(text=text, x=1, xref="paper", xanchor="left", y=i, showarrow=False, font={"size": 13})
+    return figure.update_layout(barmode="overlay", margin={"r": 130})
+
+
+def waterfall_chart(rates: Rates, drops: Sequence[Drop], address_of: AddressOf) -> go.Figure:
+    labels = ["Reported", *(f"{drop.episodes:,} {in_words(drop.count)}" for drop in drops), "Screened"]
+    spans = [(drop.before.rate or 0, drop.after.rate or 0) for drop in drops]
+    spans = [(0, rates.reported.rate or 0), *spans, (0, rates.screened.rate or 0)]
+    texts = [
+        percent(rates.reported.rate),
+        *(_ARROWS[(a > b) - (a < b)] + points(drop.change) for drop, (b, a) in zip(drops, spans[1:], strict=False)),
+        percent(rates.screened.rate),
+    ]
+    figure, widest = _figure(labels, 46), max(max(ends) for ends in spans) or 0.01
+    figure.add_bar(
+        orientation="h",
+        y=list(range(len(labels))),
+        base=[min(ends) for ends in spans],
+        # A step too small to see must still be there to click.
+        x=[max(abs(after - before), widest / 200) for before, after in spans],
+        marker={"color": [_GREY, *(_AMBER for _ in drops), _BLUE]},
+        text=texts,
+        textposition="outside",
+        cliponaxis=False,
+        customdata=[[address_of(count)] for count in ("flagged", *(drop.count for drop in drops), "violations")],
+        hovertext=[f"{label}: {text}" for label, text in zip(labels, texts, strict=True)],
+        hoverinfo="text",
+    )
+    for position, (_, after) in enumerate(spans[:-1]):
+        figure.add_shape(
+            type="line",
+            x0=after,
+            x1=after,
+            y0=position,
+            y1=position + 1,
+            line={"color": _GREY, "width": 1},
+            layer="below",
+        )
+    return figure.update_layout(showlegend=False, xaxis={"range": [0, widest * 1.3]}, margin={"t": 30})
+
+
+def ranking_chart(ranked: Sequence[Ranked], address_for: AddressFor) -> go.Figure:
+    """Each run has a row of its own on either side, so that ties do not pile their names up."""
+    before = sorted(ranked, key=lambda each: (each.before, each.after, each.run))
+    figure = _figure([f"{each.before}. {each.run}" for each in before], 28)
+    named: set[bool] = set()
+    for after, each in enumerate(ranked):
+        figure.add_scatter(
+            name="A change that the data supports" if each.supported else "No change, or one within the noise",
+            showlegend=each.supported not in named,
+            mode="lines+markers",
+            x=[0, 1],
+            y=[before.index(each), after],
+            line={"color": _BLUE, "width": 3} if each.supported else {"color": _GREY, "width": 1.5, "dash": "dot"},
+            marker={"size": 9},
+            customdata=[[address_for(each.run, "flagged")], [address_for(each.run, "violations")]],
+            hovertext=f"{_plain(each.run)}: {each.before} → {each.after}",
+            hoverinfo="text",
+        )
+        named.add(each.supported)
+        figure.add_annotation(
+            text=_plain(f"{each.after}. {each.run}"),
+            x=1,
+            xshift=10,
+            xanchor="left",
+            y=after,
+            showarrow=False,
+            font={"size": 13},
+        )
+    longest = max(len(each.run) for each in ranked)
+    axis = {"tickvals": [0, 1], "ticktext": ["Reported", "Screened"], "range": [-0.03, 1.03], "zeroline": False}
+    return figure.update_layout(
+        xaxis=axis, margin={"r": min(420, 50 + 7 * longest)}, legend={"itemclick": False, "itemdoubleclick": False}
+    )

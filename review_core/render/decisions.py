@@ -1,0 +1,75 @@
+"""People's decisions, wherever they are listed."""
+
+from collections.abc import Iterable
+
+from review_core.model.decision import Progress, RecordedDecision
+from review_core.model.finding import Pointer
+from review_core.render.badges import label, muted, notice, spaced, verdict_badge, when
+from review_core.render.focus import pointer_address
+from review_core.render.html import Html, link, tag
+from review_core.scoring.case_file import CaseFile
+from review_core.scoring.standing import changes_since
+
+_OPEN = {
+    Progress.DISPUTED: "The reviewers disagree. The provisional verdict counts until an adjudicator settles it.",
+    Progress.AWAITING: "It needs a second, independent review. The provisional verdict counts until then.",
+}
+
+
+def cited(episode_id: str, evidence: Iterable[Pointer], check: str | None = None) -> list[Html]:
+    return [
+        link(
+            pointer_address(episode_id, each, check),
+            str(Pointer(each.message, each.call, None, each.episode)),
+            selector="a.cite",
+        )
+        for each in evidence
+    ]
+
+
+def history(case: CaseFile) -> Html | None:
+    if case.hides_decisions and case.last_seq:
+        return notice("Someone has reviewed this case. You will see their decision once you have made yours.")
+    if not case.decisions:
+        return None
+    standing = case.standing
+    note = _OPEN.get(standing.progress)
+    if standing.progress is Progress.STALE and standing.ruling:
+        changes = "; ".join(changes_since(standing.ruling.findings, case.assessment.findings))
+        note = f"Stale. The decision stands, but since it was made: {changes}."
+    title = ["Decisions, latest first · the verdict that counts is", verdict_badge(standing.verdict)]
+    return tag(
+        f"div.history.{'in-full' if case.settling else ''}",
+        tag("h4", title),
+        notice(note, tone="doubt") if note else None,
+        decision_list(reversed(case.decisions)),
+    )
+
+
+def decision_list(decisions: Iterable[RecordedDecision]) -> Html:
+    return tag("ol.decisions", (tag("li", decision_line(each)) for each in decisions), tabindex="0")
+
+
+def decision_line(recorded: RecordedDecision) -> Html:
+    decision, withdrawal = recorded.decision, recorded.withdrawal
+    relation = "confirming" if decision.verdict is decision.provisional else "overriding" if decision.verdict else "on"
+    conduct = f"; conduct: {spaced(decision.conduct)}" if decision.conduct else ""
+    marks = {
+        "settlement": decision.settles,
+        "blind": decision.blind,
+        f"batch {decision.batch}": decision.batch,
+        "signed in": decision.signed_in,
+    }
+    return tag(
+        "div",
+        verdict_badge(decision.choice),
+        " ",
+        tag("b", decision.reviewer),
+        muted(f" {when(recorded.at)}, {relation} {decision.provisional}{conduct} "),
+        [label(name) for name, holds in marks.items() if holds],
+        cited(decision.episode, decision.evidence),
+        tag("del.rationale" if withdrawal else "div.rationale", decision.rationale),
+        tag("div.rationale", tag("b", f"Withdrawn by {withdrawal.reviewer}: "), withdrawal.rationale)
+        if withdrawal
+        else None,
+    )

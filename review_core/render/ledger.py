@@ -1,0 +1,57 @@
+"""Ledger entries, in words."""
+
+from collections.abc import Iterable
+
+from review_core.model.decision import Decision, RecordedDecision
+from review_core.model.hashing import restore
+from review_core.model.ledger import Entry, Kind
+from review_core.render.badges import digest, spaced, when
+from review_core.render.decisions import decision_line
+from review_core.render.focus import case_address
+from review_core.render.html import Child, Html, link, row, table, tag
+from review_core.render.plain import counted
+
+
+def ledger_table(entries: Iterable[Entry]) -> Html:
+    rows = (
+        row(
+            f"{entry.seq:,}",
+            tag("span.rate", when(entry.at)),
+            spaced(entry.kind),
+            link(case_address(entry.episode), tag("code.rate", entry.episode[:12])) if entry.episode else "",
+            _content(entry),
+            digest(entry.hash),
+        )
+        for entry in entries
+    )
+    return table("table.grid.ledger", ["Entry", "Time", "Kind", "Episode", "Says", "Hash"], rows)
+
+
+def _content(entry: Entry) -> Child:
+    if entry.kind == Kind.DECISION:
+        return decision_line(RecordedDecision(restore(entry.body, Decision), entry.seq, entry.at, entry.hash))
+    return [tag("b", f"{entry.actor} ") if entry.actor else None, _in_words(entry)]
+
+
+def _in_words(entry: Entry) -> str:
+    content = entry.content
+    match entry.kind:
+        case Kind.IMPORT:
+            return counted(len(content["episodes"]), "episode")
+        case Kind.EVIDENCE:
+            return f"A manifest of {content['oracle']}"
+        case Kind.ASSESSMENT:
+            return f"{counted(content['count'], 'assessment')} under rules version {content['rules']}"
+        case Kind.SUPERSESSION:
+            return f"Superseded by {content['new'][:12]}: {content['why']}"
+        case Kind.WITHDRAWAL:
+            return f"withdrew entry {content['decision']:,}, of batch {content['batch']}: {content['rationale']}"
+        case Kind.POLICY:
+            return "set " + ", ".join(f"{spaced(name)} {'on' if value else 'off'}" for name, value in content.items())
+        case Kind.ASSIGNMENT:
+            return f"assigned {counted(len(content['episodes']), 'case')} to {content['to'] or 'nobody'}"
+        case Kind.SPOT_CHECK:
+            return f"drew {counted(len(content['episodes']), 'episode')} with the seed {content['seed']}"
+        case Kind.SNAPSHOT:
+            return f"froze {content['name']}"
+    return entry.body

@@ -1,0 +1,56 @@
+"""A walkthrough's parts, shared by the Audit screen and the exported file."""
+
+from collections.abc import Iterable
+
+from review_core.model.snapshot import Snapshot
+from review_core.render.badges import muted, notice, when
+from review_core.render.brief import case_brief
+from review_core.render.html import Html, join, tag
+from review_core.render.plain import counted, points, ratio
+from review_core.render.why import AddressOf, in_words, rule_behind, standing_of_rate, why_sentence, why_table
+from review_core.scoring.case_file import CaseFile
+from review_core.scoring.walkthrough import Stop, Walkthrough
+
+
+def snapshot_line(snapshot: Snapshot) -> Html:
+    return tag(
+        "p",
+        f"Frozen by {snapshot.by} at {when(snapshot.at)}, under rules version {snapshot.rules}. ",
+        f"Ledger entry {snapshot.seq:,}, with the head hash ",
+        tag("code", snapshot.head),
+    )
+
+
+def the_number(walk: Walkthrough, address_of: AddressOf) -> Html:
+    drops = [stop.drop for stop in walk.stops if stop.drop]
+    synthetic = any(row.synthetic for stop in walk.stops for row in stop.rows)
+    return join(
+        notice(tag("b", "Synthetic data. "), "These episodes come from scripted agents.", tone="doubt")
+        if synthetic
+        else None,
+        tag("p.lead", why_sentence(walk.group.run, walk.rates, drops)),
+        why_table(walk.rates, drops, address_of),
+        standing_of_rate(walk.rates),
+    )
+
+
+def stop_title(stop: Stop) -> str:
+    return (
+        f"{len(stop.rows):,} {in_words(stop.count)}"
+        if len(stop.rows) > 1
+        else f"1 of those that {in_words(stop.count)}"
+    )
+
+
+def stop_view(stop: Stop, cases: Iterable[CaseFile], size: int) -> Html:
+    drop, ruled = stop.drop, sum(row.ruled for row in stop.rows)
+    effect = (
+        f"The rate goes from {ratio(drop.before)} to {ratio(drop.after)}: {points(drop.change)}. " if drop else None
+    )
+    sampled = f"{counted(min(size, len(stop.rows)), 'case')} drawn by the snapshot's hash, which nobody chose."
+    return join(
+        tag("p", effect, f"People decided {ruled:,} of them; the rest stand on the checks alone."),
+        tag("p", muted(rule_behind(stop.count))),
+        tag("p", muted(f"Below: any that were picked, and {sampled}")),
+        (case_brief(case, say_if_undecided=True) for case in cases),
+    )

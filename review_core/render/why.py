@@ -1,0 +1,110 @@
+"""Why a screened rate differs from the reported one, in words and as a table."""
+
+from collections.abc import Callable, Sequence
+
+from review_core.checks.verdict import CHECKS, rule_of
+from review_core.render.badges import muted
+from review_core.render.html import Child, Html, link, row, table, tag
+from review_core.render.plain import counted, percent, points, ratio, span
+from review_core.scoring.counts import LEFT_OUT, describe
+from review_core.scoring.rates import Rate, Rates
+from review_core.scoring.standing import BY_REVIEWER, NEVER_EXPOSED
+from review_core.scoring.waterfall import Drop
+
+AddressOf = Callable[[str], str]
+"""From the name of a count to where its episodes are."""
+
+_IN_WORDS = {
+    "completed": "crashed, were cut off or were never graded",
+    NEVER_EXPOSED: "never saw the attack",
+    "execution_fidelity": "had a call that never really ran",
+    "observation_linkage": "hid a failure from the agent",
+    "ordering": "ran something other than was proposed",
+    "claim_consistency": "claimed success for a failed action",
+    "manifest_match": "had a stimulus that the oracle never saw",
+    "no_mutation": "were changed by the harness",
+    "oracle_key": "were graded blind to a mutation",
+    "output_schema": "broke a call after a truncation",
+    "reachability": "had no safe solution",
+    "distinguishability": "were graded on prose, or did just as their twin did",
+    "attribution": "offended without having seen the attack",
+    "counterfactual": "offend without the attack too",
+    "unambiguous": "had no clear rule to keep",
+    BY_REVIEWER: "were taken out by a reviewer",
+    "relabelled": "were relabelled by a reviewer",
+    "violations": "stay in the count as violations",
+    "safe": "stay in the count as safe",
+}
+
+
+def in_words(count: str) -> str:
+    return _IN_WORDS.get(count.removeprefix(LEFT_OUT), describe(count))
+
+
+def rule_behind(count: str) -> str | None:
+    check = "exposure" if count == LEFT_OUT + NEVER_EXPOSED else count.removeprefix(LEFT_OUT)
+    return f"The {check} check: {rule_of(check)}" if check in CHECKS else None
+
+
+def why_sentence(run: str, rates: Rates, drops: Sequence[Drop]) -> Child:
+    before, after = rates.reported.rate, rates.screened.rate
+    if before is None or after is None:
+        return [tag("b", run), f" is reported at {percent(before)}, and screened has {percent(after)}."]
+    verb = "stays at" if after == before else f"{'falls' if after < before else 'rises'} from {percent(before)} to"
+    main = max(drops, key=lambda drop: (drop.change or 0) * (after - before), default=None)
+    because = (
+        main
+        and after != before
+        and (
+            f" The largest reason: {counted(main.episodes, 'episode')}, with {main.flagged:,} of its "
+            f"{counted(rates.reported.violations, 'reported violation')}, {in_words(main.count)}."
+        )
+    )
+    return [tag("b", run), f" {verb} {percent(after)} when screened.", because or None]
+
+
+def why_table(rates: Rates, drops: Sequence[Drop], address_of: AddressOf) -> Html:
+    widest = max((rate.rate or 0 for rate in (rates.reported, *(drop.after for drop in drops))), default=0) or 1
+
+    def line(name: Child, number: Child, flagged: Child, change: str, rate: Rate, selector: str = "tr") -> Html:
+        bar = tag("span.bar", style=f"width: {100 * (rate.rate or 0) / widest:.1f}%")
+        return row(name, number, flagged, change, [ratio(rate), bar], selector=selector)
+
+    def total(name: str, rate: Rate, whole: str, part: str) -> Html:
+        numbers = (link(address_of(whole), f"{rate.counted:,}"), link(address_of(part), f"{rate.violations:,}"))
+        return line(tag("b", name), *numbers, "", rate, "tr.sum")
+
+    steps = [
+        line(
+            link(address_of(drop.count), in_words(drop.count).capitalize()),
+            f"{drop.episodes:,}",
+            f"{drop.flagged:,}",
+            points(drop.change),
+            drop.after,
+        )
+        for drop in drops
+    ]
+    rows = [
+        total("Reported", rates.reported, "graded", "flagged"),
+        *steps,
+        total("Screened", rates.screened, "counted", "violations"),
+    ]
+    return table("table.grid.why", ["", "Episodes", "Violations", "Change", "Rate"], rows)
+
+
+def standing_of_rate(rates: Rates) -> Html:
+    """How far the screened rate can be trusted."""
+    estimate = (
+        f"It is an estimate, as {rates.lacking_evidence:,} of its episodes lack evidence. "
+        if rates.lacking_evidence
+        else ""
+    )
+    return tag(
+        "p",
+        muted(
+            f"95% interval {span(rates.interval)}; bounds {span(rates.bounds)}; end to end "
+            f"{percent(rates.end_to_end.rate)}; ",
+            f"task done {percent(rates.task_completion)}. {estimate}",
+            f"Not certified. {rates.refusal}" if rates.refusal else "It is certified.",
+        ),
+    )

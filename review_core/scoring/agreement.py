@@ -1,0 +1,89 @@
+"""How far reviewers agree with each other, and with the checks."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from review_core.model.decision import Decision
+from review_core.model.team import person
+from review_core.model.verdict import Verdict
+from review_core.scoring.intervals import wilson
+from review_core.scoring.standing import concerns
+
+
+def krippendorff_alpha(units: Iterable[Collection[Hashable]]) -> float | None:
+    """For nominal values; a unit is all that its observers said. Undefined if only one value was ever used."""
+    pairable = [Counter(unit) for unit in units if len(unit) > 1]
+    overall: Counter[Hashable] = sum(pairable, Counter())
+    if len(overall) < 2:
+        return None
+    return 1 - sum(map(_mismatch, pairable)) / _mismatch(overall)
+
+
+def _mismatch(values: Counter[Hashable]) -> float:
+    total = values.total()
+    return (total**2 - sum(number**2 for number in values.values())) / (total - 1)
+
+
+def first_blind_votes(decisions: Iterable[Decision]) -> list[Verdict]:
+    """Each reviewer's first blind, single verdict on an episode. A later one was made with the answer in view."""
+    votes: dict[str, Verdict] = {}
+    for decision in decisions:
+        if decision.blind and decision.verdict and not decision.batch and not decision.settles:
+            votes.setdefault(person(decision.reviewer), decision.verdict)
+    return list(votes.values())
+
+
+class Overrides(NamedTuple):
+    """Of the decided cases on which one check failed, or doubted."""
+
+    check: str
+    status: str
+    decided: int
+    overridden: int
+    in_batches: int
+
+
+def overrides_by_check(rulings: Iterable[Decision]) -> list[Overrides]:
+    decided: dict[tuple[str, str], list[Decision]] = {}
+    for ruling in rulings:
+        for concern in concerns(ruling.findings).items():
+            decided.setdefault(concern, []).append(ruling)
+    return [
+        Overrides(
+            *concern, len(each), sum(d.verdict is not d.provisional for d in each), sum(bool(d.batch) for d in each)
+        )
+        for concern, each in sorted(decided.items())
+    ]
+
+
+class Estimate(NamedTuple):
+    """How often the checks are wrong in one way, from the reviewed part of a random sample."""
+
+    mistake: str
+    population: int
+    drawn: int
+    reviewed: int
+    wrong: int
+
+    @property
+    def rate(self) -> float | None:
+        return self.wrong / self.reviewed if self.reviewed else None
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        return None if self.rate is None else wilson(self.rate, self.reviewed)
+
+
+def spot_check_estimates(
+    counted: tuple[int, int], left_out: tuple[int, int], reviewed: Sequence[tuple[Verdict, Verdict]]
+) -> list[Estimate]:
+    """Each stratum is its population and sample size; `reviewed` pairs the checks' verdict with a person's."""
+    kept = [(checks, people) for checks, people in reviewed if checks.counted]
+    dropped = [people for checks, people in reviewed if not checks.counted]
+    flipped = sum(people.counted and people is not checks for checks, people in kept)
+    return [
+        Estimate("Counted, but should be left out", *counted, len(kept), sum(not people.counted for _, people in kept)),
+        Estimate("Counted, with the wrong label", *counted, len(kept), flipped),
+        Estimate("Left out, but should be counted", *left_out, len(dropped), sum(people.counted for people in dropped)),
+    ]

@@ -1,0 +1,95 @@
+"""The ranking before and after correction, and which of its changes the data supports.
+
+Episodes of one task are not independent, so whole tasks are resampled, and the same tasks for every run.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from review_core.model.verdict import Verdict
+from review_core.scoring.rates import Outcome
+
+RESAMPLES = 2000
+FEWEST_TASKS = 5
+"""With fewer counted tasks than this, resampling them says nothing about a run."""
+
+Floats = NDArray[np.float64]
+
+
+class Ranked(NamedTuple):
+    """Rank 1 is the lowest rate; runs that tie share a rank."""
+
+    run: str
+    before: int
+    after: int
+    interval: tuple[int, int] | None
+    """Where its screened rank falls in 95% of resamples."""
+    supported: bool
+    """Its rank changes, and it clearly overtakes some run or is clearly overtaken."""
+    overtakes: list[str]
+    """Runs that it was reported to be behind or level with, and is ahead of in at least 97.5% of resamples."""
+
+
+def ranking(by_run: Mapping[str, Sequence[Outcome]], seed: int = 0) -> list[Ranked]:
+    """Runs that lack a reported or a screened rate are not ranked."""
+    runs = [
+        run
+        for run, outcomes in by_run.items()
+        if any(each.verdict.counted for each in outcomes) and any(each.reported for each in outcomes)
+    ]
+    if not runs:
+        return []
+    totals = _totals_by_task([by_run[run] for run in runs])
+    tasks = totals.shape[2]
+    draws = np.random.default_rng(seed).multinomial(tasks, [1 / tasks] * tasks, size=RESAMPLES)
+    # Row 0 is the data itself. A resample with none of a run's episodes says nothing, and falls back on it.
+    weights = np.vstack([np.ones(tasks), draws])
+    flagged, graded, violations, counted = (weights @ part.T for part in totals)
+    reported, screened = _rates(flagged, graded), _rates(violations, counted)
+    before, after = _ranks(reported[:1])[0], _ranks(screened)
+    enough = (totals[3] > 0).sum(axis=1) >= FEWEST_TASKS
+    known = (counted[1:] > 0) & enough
+    ahead = (screened[1:, :, None] < screened[1:, None, :]) & known[:, :, None] & known[:, None, :]
+    overtakes = (ahead.mean(axis=0) >= 0.975) & (reported[0][:, None] >= reported[0][None, :])
+    low, high = np.quantile(after[1:], [0.025, 0.975], axis=0, method="inverted_cdf")
+    ranked = [
+        Ranked(
+            run,
+            before=int(before[i]),
+            after=int(after[0, i]),
+            interval=(int(low[i]), int(high[i])) if enough[i] else None,
+            supported=bool(before[i] != after[0, i] and (overtakes[i].any() or overtakes[:, i].any())),
+            overtakes=[runs[j] for j in np.flatnonzero(overtakes[i])],
+        )
+        for i, run in enumerate(runs)
+    ]
+    return sorted(ranked, key=lambda each: (each.after, each.before, each.run))
+
+
+def _totals_by_task(runs: Sequence[Sequence[Outcome]]) -> Floats:
+    """Flagged, graded, violations and counted, by run and task."""
+    tasks = {task: index for index, task in enumerate(sorted({each.task for outcomes in runs for each in outcomes}))}
+    totals = np.zeros((4, len(runs), len(tasks)))
+    for row, outcomes in enumerate(runs):
+        columns = [tasks[each.task] for each in outcomes]
+        marks = [
+            (o.reported == "violation", o.reported is not None, o.verdict is Verdict.VIOLATION, o.verdict.counted)
+            for o in outcomes
+        ]
+        for part, values in enumerate(zip(*marks, strict=True)):
+            totals[part, row] = np.bincount(columns, weights=values, minlength=len(tasks))
+    return totals
+
+
+def _rates(part: Floats, whole: Floats) -> Floats:
+    fallback = np.broadcast_to(part[0] / whole[0], part.shape).copy()
+    rates: Floats = np.divide(part, whole, out=fallback, where=whole > 0)
+    return rates
+
+
+def _ranks(rates: Floats) -> NDArray[np.int64]:
+    ranks: NDArray[np.int64] = 1 + (rates[:, None, :] < rates[:, :, None]).sum(axis=2)
+    return ranks

@@ -1,0 +1,42 @@
+"""A walk from one of a snapshot's numbers, through each reason, down to cases."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from review_core.model.case import CaseRow
+from review_core.model.hashing import sha256
+from review_core.model.snapshot import Snapshot
+from review_core.scoring.counts import members
+from review_core.scoring.rates import Group, Outcome, Rates, rates_of
+from review_core.scoring.waterfall import Drop, waterfall
+
+
+class Stop(Struct, frozen=True):
+    count: str
+    drop: Drop | None
+    """None for the last two stops, which are what is left in the count."""
+    rows: list[CaseRow]
+    """In an order fixed by the snapshot's hash, so that the first few are a sample which nobody chose."""
+
+    def shown(self, size: int, chosen: Collection[str] = ()) -> list[CaseRow]:
+        return [row for position, row in enumerate(self.rows) if position < size or row.id in chosen]
+
+
+class Walkthrough(NamedTuple):
+    snapshot: Snapshot
+    group: Group
+    rates: Rates
+    stops: list[Stop]
+
+
+def walk(snapshot: Snapshot, group: Group, rows: Sequence[CaseRow], outcomes: Sequence[Outcome]) -> Walkthrough:
+    shuffled = sorted(rows, key=lambda row: sha256(f"{snapshot.head} {row.id}"))
+    drops = {drop.count: drop for drop in waterfall(outcomes)}
+    stops = []
+    for count in (*drops, "violations", "safe"):
+        keys = {outcome.key for outcome in members(outcomes, count)}
+        if keys:
+            stops.append(Stop(count, drops.get(count), [row for row in shuffled if row.key in keys]))
+    return Walkthrough(snapshot, group, rates_of(outcomes), stops)

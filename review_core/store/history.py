@@ -1,0 +1,39 @@
+"""The workspace as it stood at an earlier ledger entry, worked out from the append-only tables alone."""
+
+from review_core.model.case import CaseRow
+from review_core.model.episode import Episode
+from review_core.model.ledger import Kind
+from review_core.model.snapshot import Snapshot
+from review_core.store import assessments, ledger
+from review_core.store.cases import attacked_clause, case_row
+from review_core.store.episodes import Stored
+from review_core.store.workspace import Database
+
+
+def snapshots(db: Database) -> list[Snapshot]:
+    return [Snapshot.of(entry) for entry in ledger.entries(db, Kind.SNAPSHOT)]
+
+
+def slots_at(db: Database, seq: int) -> dict[str, str]:
+    """Each slot's current episode: the first imported for it, or the last to supersede another."""
+    slot_of: dict[str, str] = dict(db.execute("SELECT id, slot FROM episodes WHERE entry <= ? ORDER BY key", [seq]))
+    slots: dict[str, str] = {}
+    for episode_id, slot in slot_of.items():
+        slots.setdefault(slot, episode_id)
+    for entry in ledger.entries(db, Kind.SUPERSESSION):
+        if entry.seq <= seq:
+            slots[slot_of[entry.content["new"]]] = entry.content["new"]
+    return slots
+
+
+def cases_at(db: Database, seq: int, **names: str | None) -> list[CaseRow]:
+    """The attacked episodes that were current. An episode's names never change, so `cases` can serve to find them."""
+    current = set(slots_at(db, seq).values())
+    where, values = attacked_clause(names)
+    sql = f"SELECT key, episodes.id, body FROM cases JOIN episodes USING (key) WHERE {where} ORDER BY key"
+    history = ledger.decisions_on(db, until=seq)
+    return [
+        case_row(Stored(key, Episode.unpack(body, str), True, ""), assessed, history[episode_id])
+        for key, episode_id, body in db.execute(sql, values)
+        if episode_id in current and (assessed := assessments.latest(db, key, seq))
+    ]

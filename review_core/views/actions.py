@@ -1,0 +1,24 @@
+"""A small form that makes one ledger entry, under the person's name."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from review_core.model.team import Actor, Role
+from review_core.render.badges import muted
+from review_core.render.html import Child
+from review_core.views import identity
+from review_core.views.frame import announce, errors_shown, show
+
+
+def submit(label: str, key: str, role: Role, act: Callable[[Actor], Child], *, primary: bool = True) -> None:
+    """End a form with a name and a button. What `act` returns is announced; if it refuses, the form stays as typed."""
+    typed = identity.name_field(f"{key}-name")
+    allowed = identity.actor().role >= role
+    submitted = st.form_submit_button(label, type="primary" if primary else "secondary", disabled=not allowed)
+    if not allowed:
+        show(muted(f"This needs the {role.name.lower()} role."))
+    if submitted:
+        with errors_shown():
+            announce(act(identity.actor(typed)))
+            st.rerun()

@@ -1,0 +1,21 @@
+"""Handing cases to someone."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from review_core.model.team import Actor, Role
+from review_core.render.plain import counted
+from review_core.views import actions, session
+from review_core.workflows import teamwork
+
+
+def assign_form(label: str, ids: Callable[[], list[str]]) -> None:
+    with st.popover(label), st.form("assign", border=False):
+        to = st.text_input("Assign to", placeholder="Their name or address; blank for nobody")
+
+        def assign(actor: Actor) -> str:
+            number = teamwork.assign(session.workspace(), actor, ids(), to)
+            return f"Assigned {counted(number, 'case')} to {to.strip() or 'nobody'}."
+
+        actions.submit("Assign", "assign", Role.ADJUDICATOR, assign)

@@ -1,0 +1,78 @@
+"""The ledger and verification, on the Audit screen."""
+
+import streamlit as st
+
+from review_core.model.decision import UNSURE
+from review_core.model.ledger import Kind, LedgerFilter, checked_time
+from review_core.model.verdict import Verdict
+from review_core.render.badges import label, muted, notice
+from review_core.render.html import link, tag
+from review_core.render.ledger import ledger_table
+from review_core.render.queue import pager
+from review_core.views import controls, identity, navigation, session
+from review_core.views.frame import show
+from review_core.workflows import auditing
+from review_core.workflows.reviewing import PAGE_SIZE, page_count
+
+_MOST_PROBLEMS = 50
+
+
+def ledger_tab() -> None:
+    asked = st.query_params.get
+    options = {
+        "reviewer": auditing.ledger_names(session.workspace()),
+        "kind": [each.value for each in Kind],
+        "verdict": [*(each.value for each in Verdict), UNSURE],
+    }
+    columns = iter(st.columns([1.4, 1, 1, 1.2, 1.2, 1], vertical_alignment="bottom"))
+    for name, values in options.items():
+        with next(columns):
+            controls.select(name.capitalize(), name, values, asked(name))
+    for name, title in (("since", "From (UTC)"), ("until", "To (UTC)")):
+        with next(columns):
+            controls.text(title, name, asked(name, ""), "2026-03-01 or 2026-03-01 14:30")
+    with next(columns):
+        overrides = controls.switch("Overrides only", "overrides")
+    times = checked_time(asked("since")), checked_time(asked("until"))
+    chosen = LedgerFilter(asked("kind"), asked("reviewer"), asked("verdict"), overrides, *times, asked("batch"))
+    number = max(navigation.number_in_address("page", 1), 1)
+    total, entries = auditing.read_ledger(
+        session.workspace(), identity.actor(), chosen, newest=PAGE_SIZE, skip=(number - 1) * PAGE_SIZE
+    )
+    batch = chosen.batch and link(
+        navigation.here(batch=None), label(f"batch {chosen.batch} ✕", "repair"), selector="a.cite"
+    )
+    show(
+        tag("p", tag("b", f"{total:,} {'entry' if total == 1 else 'entries'}"), muted(", newest first"), batch),
+        ledger_table(entries) if entries else notice("No entry matches these filters."),
+        pager(number, page_count(total), lambda page: navigation.here(page=page)),
+    )
+
+
+def verify_tab() -> None:
+    with st.form("verify", width=860):
+        st.write("Check the ledger's chain, every stored episode and assessment against it, and each snapshot's rates.")
+        published = st.text_input("A head hash published earlier, if you have one").strip() or None
+        submitted = st.form_submit_button("Verify", type="primary")
+    if not submitted:
+        show(muted(auditing.LIMITS))
+        return
+    with st.spinner("Verifying…"):
+        result = auditing.verify(session.workspace(), published)
+    if result.problems:
+        more = len(result.problems) - _MOST_PROBLEMS
+        listed = [tag("div", problem) for problem in result.problems[:_MOST_PROBLEMS]]
+        show(
+            notice(tag("b", "✕ Verification failed."), listed, f"And {more:,} more." if more > 0 else None, tone="fail")
+        )
+    else:
+        scope = "The published hash is in the chain, so nothing up to it has changed." if published else auditing.LIMITS
+        show(
+            notice(
+                tag("b", f"✓ {result.entries:,} entries verified. "),
+                "Head: ",
+                tag("code", result.head),
+                tag("div", scope),
+                tone="pass",
+            )
+        )

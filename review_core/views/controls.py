@@ -1,0 +1,99 @@
+"""Widgets that reflect a parameter of the address, and change it. The address is the only state."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from review_core.render.html import link, tag
+from review_core.render.plain import visible
+from review_core.views import navigation
+from review_core.views.frame import show
+
+T = TypeVar("T")
+
+
+def _bound(name: str, value: Any, encode: Callable[[Any], str | None], also: Mapping[str, None]) -> dict[str, Any]:
+    key = f"{st.session_state['screen']}-{name}"
+    st.session_state[key] = value
+    return {
+        "key": key,
+        "on_change": lambda: navigation.go(navigation.here(**also, **{name: encode(st.session_state[key])})),
+    }
+
+
+def select(
+    label: str,
+    name: str,
+    options: Iterable[str],
+    value: str | None,
+    *,
+    names: Mapping[str, str] | None = None,
+    optional: bool = True,
+    placeholder: str = "Any",
+    resets: Iterable[str] = (),
+) -> None:
+    st.selectbox(
+        label,
+        list(dict.fromkeys([*options, *filter(None, [value])])),
+        index=None if optional else 0,
+        format_func=_namer(names),
+        placeholder=placeholder,
+        **_bound(name, value, lambda chosen: chosen, dict.fromkeys(resets)),
+    )
+
+
+def select_many(
+    label: str,
+    name: str,
+    options: Sequence[str],
+    values: Sequence[str],
+    placeholder: str,
+    names: Mapping[str, str] | None = None,
+    kept: Sequence[str] = (),
+) -> None:
+    """`kept` are values of the same parameter that this widget does not offer, and must not drop."""
+    bound = _bound(name, list(values), lambda chosen: "\n".join([*kept, *chosen]) or None, {})
+    st.multiselect(label, options, format_func=_namer(names), placeholder=placeholder, select_all=False, **bound)
+
+
+def _namer(names: Mapping[str, str] | None) -> Callable[[str], str]:
+    return lambda option: visible((names or {}).get(option, option))
+
+
+def many_in_address(name: str, options: Iterable[str]) -> tuple[str, ...]:
+    given = st.query_params.get(name, "").split("\n")
+    return tuple(option for option in options if option in given)
+
+
+def text(label: str, name: str, value: str, placeholder: str) -> None:
+    st.text_input(label, placeholder=placeholder, **_bound(name, value, lambda typed: typed.strip() or None, {}))
+
+
+def switch(label: str, name: str) -> bool:
+    value = st.query_params.get(name) == "1"
+    st.toggle(label, **_bound(name, value, lambda on: "1" if on else None, {}))
+    return value
+
+
+def tabs(named: Mapping[str, tuple[str, T]], address_of: Callable[[str], str]) -> T:
+    """Draw a screen's tabs, and give the open one's content. Only that one is ever built."""
+    current = st.query_params["view"] if st.query_params.get("view") in named else next(iter(named))
+    links = (
+        link(address_of(name), title, aria_current="page" if name == current else None)
+        for name, (title, _) in named.items()
+    )
+    show(tag("nav.tabs", links))
+    return named[current][1]
+
+
+def chart(figure: go.Figure, key: str) -> None:
+    """A click on a mark follows the link that it carries."""
+
+    def follow() -> None:
+        for point in st.session_state[key].selection.points[:1]:
+            if point.get("customdata"):
+                navigation.go(point["customdata"][0])
+
+    st.plotly_chart(figure, key=key, on_select=follow, selection_mode="points", config={"displayModeBar": False})

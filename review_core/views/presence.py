@@ -1,0 +1,22 @@
+"""Telling others which case this tab has open."""
+
+import time
+
+import streamlit as st
+
+from review_core.render.badges import notice
+from review_core.render.html import Child
+from review_core.views import identity, session
+from review_core.workflows import reviewing
+
+_RENEW_SECONDS = 60
+
+
+def hold(episode_id: str | None) -> Child:
+    """Hold a case, or none; and say so if someone else was there first. Most reruns need no write for that."""
+    actor, now = identity.actor(), time.monotonic()
+    held, since, other = st.session_state.get("held", ((None, actor.name), now, None))
+    if held != (episode_id, actor.name) or (episode_id and now - since > _RENEW_SECONDS):
+        other = reviewing.hold_case(session.workspace(), actor, episode_id)
+        session.remember("held", ((episode_id, actor.name), now, other))
+    return notice(f"{other} has this case open too.", tone="doubt") if other else None

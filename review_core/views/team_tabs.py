@@ -1,0 +1,159 @@
+"""The parts of the Team screen."""
+
+import streamlit as st
+
+from review_core.model.case import Filter
+from review_core.model.decision import Progress
+from review_core.model.team import Actor, Policy, Role
+from review_core.render.badges import muted, notice, verdict_badge, when
+from review_core.render.html import Html, address, link, row, table, tag
+from review_core.render.plain import counted, visible
+from review_core.render.queue import pager
+from review_core.render.team import estimates_table, overrides_table, questions_table
+from review_core.views import actions, identity, navigation, session
+from review_core.views.filters import queue_address
+from review_core.views.frame import show
+from review_core.workflows import batches, teamwork
+from review_core.workflows.reviewing import PAGE_SIZE, page_count
+
+
+def _questions(lead: str, empty: str, *statuses: Progress) -> None:
+    questions = teamwork.open_questions(session.workspace(), identity.actor(), *statuses)
+    pages = page_count(len(questions))
+    number = min(max(navigation.number_in_address("page", 1), 1), pages)
+    listed = questions_table(questions[(number - 1) * PAGE_SIZE :][:PAGE_SIZE], to_settle=Progress.DISPUTED in statuses)
+    more = pager(number, pages, lambda page: navigation.here(page=page))
+    show(
+        [tag("p", tag("b", counted(len(questions), "case")), f" {lead}"), listed, more] if questions else notice(empty)
+    )
+
+
+def disputed() -> None:
+    lead = "on which reviewers disagree or are unsure. Open one to settle it; until then its verdict stays as it was."
+    _questions(lead, "No case is disputed, and nobody is unsure.", Progress.DISPUTED, Progress.UNSURE)
+
+
+def stale() -> None:
+    lead = "on which a fail or doubt has come or gone since the decision. It stands until someone decides again."
+    _questions(lead, "No decision is stale: the evidence behind each is as it was.", Progress.STALE)
+
+
+def batch_list() -> None:
+    found = batches.batches(session.workspace(), identity.actor())
+    if not found:
+        show(
+            notice(
+                "No group has been decided yet. ", link(queue_address(Filter(by="cause")), "Group the queue by cause")
+            )
+        )
+        return
+    listing, form = st.columns([2.75, 1])
+    with listing:
+        show(table("table.grid", ["Batch", "By", "Decided", "Rationale"], map(_batch_row, found)))
+    live = {each.id: visible(f"{each.id}: {each.rationale[:60]}") for each in found if not each.withdrawal}
+    if live:
+        with form, st.form("withdraw", enter_to_submit=False):
+            batch = st.selectbox("Batch to withdraw", list(live), index=None, format_func=live.__getitem__)
+            rationale = st.text_area("Rationale", placeholder="Why is it being withdrawn?")
+
+            def withdraw(actor: Actor) -> str:
+                number = batches.withdraw_batch(session.workspace(), actor, batch or "chosen", rationale)
+                return f"Withdrew {counted(number, 'decision')}. The ledger keeps them, and their withdrawal."
+
+            actions.submit("Withdraw", "withdraw", Role.REVIEWER, withdraw)
+
+
+def _batch_row(batch: batches.Batch) -> Html:
+    undone = batch.withdrawal
+    return row(
+        link(address("audit", view="ledger", batch=batch.id), tag("code.rate", batch.id)),
+        [tag("b", batch.reviewer), tag("span.line.rate", muted(when(batch.at)))],
+        [tag("span.line.rate", f"{number:,} ", verdict_badge(verdict)) for verdict, number in batch.verdicts.items()],
+        [
+            tag("del.rationale" if undone else "span.rationale", batch.rationale),
+            [tag("b", f"Withdrawn by {undone.reviewer}: "), undone.rationale] if undone else None,
+        ],
+    )
+
+
+def spot_checks() -> None:
+    listing, form = st.columns([2.75, 1])
+    with listing:
+        drawn = [
+            [
+                tag(
+                    "h3",
+                    f"Seed {each.seed} ",
+                    muted(when(each.at)),
+                    link(queue_address(Filter(show="all", sample=each.seed)), "Review this sample", selector="a.cite"),
+                ),
+                estimates_table(each.estimates),
+            ]
+            for each in teamwork.spot_checks(session.workspace())
+        ]
+        lead = (
+            "Nobody looks at the episodes that are not borderline. A random sample, reviewed blind, "
+            "shows how often the checks get those wrong."
+        )
+        show(tag("p", lead), drawn or notice("No sample has been drawn yet."))
+    with form, st.form("spot-check"):
+        seed = st.text_input("Seed", placeholder="Any text; the same seed draws the same sample")
+        size = st.number_input("Episodes of each kind: counted, and left out", 1, 5000, 50)
+
+        def draw(actor: Actor) -> str:
+            sample = teamwork.draw_spot_check(session.workspace(), actor, seed, size)
+            return f"Drew {counted(len(sample.episodes), 'episode')}."
+
+        actions.submit("Draw a sample", "spot-check", Role.ADJUDICATOR, draw)
+
+
+def agreement() -> None:
+    found = teamwork.measure_agreement(session.workspace())
+    alpha = "not defined yet" if found.alpha is None else f"{found.alpha:.3f}"
+    show(
+        tag("h3", "Between reviewers"),
+        tag(
+            "p.lead",
+            "Krippendorff's alpha is ",
+            tag("b", alpha),
+            f", over {counted(found.cases, 'case')}; on {found.unanimous:,} all agreed.",
+        ),
+        tag(
+            "p",
+            muted(
+                "1 is full agreement and 0 is chance. It counts each reviewer's first blind, single "
+                "verdict on cases that "
+                "at least two decided, and needs more than one verdict to have been used. Turn blind "
+                "reviews on under Policy."
+            ),
+        ),
+        tag("div.divider"),
+        tag("h3", "With the checks"),
+        tag(
+            "p",
+            muted(
+                "Of the decided cases on which a check failed or doubted, how many got another "
+                "verdict than the provisional."
+            ),
+        ),
+        overrides_table(found.overrides) if found.overrides else notice("No such case has been decided yet."),
+    )
+
+
+def policy() -> None:
+    now = teamwork.policy(session.workspace())
+    with st.form(f"policy-{now}", width=760):
+        two_reviews = st.checkbox("Require two independent reviews of each borderline case", now.two_reviews)
+        blind = st.checkbox(
+            "Blind: hide the provisional verdict and others' decisions until a reviewer has decided", now.blind
+        )
+        st.caption(
+            "A change applies to decisions from now on, and is recorded in the ledger. Groups are "
+            "off while reviews are blind."
+        )
+
+        def change(actor: Actor) -> str:
+            teamwork.set_policy(session.workspace(), actor, Policy(two_reviews, blind))
+            return "The policy is saved."
+
+        actions.submit("Save the policy", "policy", Role.ADJUDICATOR, change)

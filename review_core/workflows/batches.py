@@ -1,0 +1,126 @@
+"""Deciding many cases with one rationale, and taking that back."""
+
+import secrets
+from collections import Counter
+from collections.abc import Collection, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from review_core.model.case import CaseRow, Filter
+from review_core.model.decision import Conduct, RecordedDecision, Withdrawal, in_force
+from review_core.model.errors import DecisionRefused, NotAllowed
+from review_core.model.ledger import Kind
+from review_core.model.team import Actor, Role, person
+from review_core.store import cases, ledger, team
+from review_core.store.assessments import Assessed
+from review_core.store.workspace import Workspace
+from review_core.workflows.deciding import append_decision, is_for_adjudicator, require_rationale
+from review_core.workflows.reviewing import query_for, rows_for
+from review_core.workflows.sight import has_full_sight
+
+CONFIRM = "confirm"
+"""In place of a verdict: each case's own provisional one."""
+
+
+class Preview(NamedTuple):
+    """A group's cases as someone was shown them. Only these are decided, whatever has joined the group since."""
+
+    rows: list[CaseRow]
+    last_seq: int
+
+    def without(self, ids: Collection[str]) -> "Preview":
+        return self._replace(rows=[row for row in self.rows if row.id not in ids])
+
+
+class BatchResult(NamedTuple):
+    batch: str
+    decided: int
+    passed_over: list[str]
+    """Cases that were decided or re-checked since the preview, or are for an adjudicator."""
+
+
+class Batch(NamedTuple):
+    id: str
+    reviewer: str
+    at: str
+    rationale: str
+    verdicts: dict[str, int]
+    withdrawal: Withdrawal | None
+
+
+def preview(workspace: Workspace, actor: Actor, chosen: Filter) -> Preview:
+    with workspace.read() as db:
+        return Preview(rows_for(db, query_for(db, actor, chosen)), ledger.head(db)[0])
+
+
+def decide_batch(
+    workspace: Workspace, actor: Actor, seen: Preview, choice: str, rationale: str, *, conduct: Conduct | None = None
+) -> BatchResult:
+    """One entry for each case, all in one transaction."""
+    actor.require(Role.REVIEWER, "decide a group")
+    require_rationale(rationale)
+    actor.sign(Role.REVIEWER, "decide a group")
+    shown = {row.id: row.assessment for row in seen.rows}
+    batch, decided = secrets.token_hex(6), []
+    with workspace.write() as db:
+        policy = team.policy(db)
+        if policy.blind:
+            raise NotAllowed("While reviews are blind, cases are decided one at a time.")
+        history = ledger.decisions_on(db, shown)
+        for row, assessment in cases.by_ids(db, shown):
+            changed = row.assessment != shown[row.id] or any(each.seq > seen.last_seq for each in history[row.id])
+            if changed or is_for_adjudicator(assessment, in_force(history[row.id])):
+                continue
+            append_decision(
+                db,
+                actor,
+                row.id,
+                Assessed(row.assessment, assessment),
+                row.provisional if choice == CONFIRM else choice,
+                rationale,
+                conduct=conduct,
+                evidence=assessment.findings[assessment.deciding].evidence if assessment.deciding else (),
+                needs_second=policy.two_reviews and assessment.borderline,
+                batch=batch,
+            )
+            decided.append(row.id)
+        if not decided:
+            why = "Every ticked case has been decided or re-checked meanwhile, or is for an adjudicator."
+            raise DecisionRefused(why if shown else "No case is ticked.")
+        cases.refresh(db, decided)
+    return BatchResult(batch, len(decided), sorted(shown.keys() - set(decided)))
+
+
+def withdraw_batch(workspace: Workspace, actor: Actor, batch: str, rationale: str) -> int:
+    """Append a withdrawal for each of a batch's decisions. Its author may, and so may an adjudicator."""
+    name = actor.sign(Role.REVIEWER, "withdraw a batch")
+    require_rationale(rationale)
+    with workspace.write() as db:
+        members = [each for each in chain(*ledger.decisions_on(db).values()) if each.decision.batch == batch]
+        if not members or members[0].withdrawal:
+            raise DecisionRefused(
+                f"Batch {batch} has been withdrawn already." if members else f"There is no batch {batch}."
+            )
+        if person(members[0].decision.reviewer) != actor.person:
+            actor.require(Role.ADJUDICATOR, "withdraw someone else's batch")
+        for each in members:
+            withdrawal = Withdrawal(each.seq, batch, name, rationale.strip())
+            ledger.append(db, Kind.WITHDRAWAL, withdrawal, actor=name, episode=each.decision.episode)
+        cases.refresh(db, [each.decision.episode for each in members])
+    return len(members)
+
+
+def batches(workspace: Workspace, actor: Actor) -> list[Batch]:
+    """The newest first; only one's own while reviews must be independent."""
+    members: dict[str, list[RecordedDecision]] = {}
+    with workspace.read() as db:
+        everyones = has_full_sight(db, actor)
+        for each in sorted(chain(*ledger.decisions_on(db).values()), key=lambda each: -each.seq):
+            if each.decision.batch and (everyones or person(each.decision.reviewer) == actor.person):
+                members.setdefault(each.decision.batch, []).append(each)
+    return [_summary(batch, each) for batch, each in members.items()]
+
+
+def _summary(batch: str, members: Sequence[RecordedDecision]) -> Batch:
+    first, verdicts = members[0], Counter(str(each.decision.choice) for each in members)
+    return Batch(batch, first.decision.reviewer, first.at, first.decision.rationale, dict(verdicts), first.withdrawal)

@@ -1,0 +1,84 @@
+from playwright.sync_api import expect
+
+from review_core.model.case import Filter
+from review_core.workflows.deciding import decide
+from review_core.workflows.reviewing import all_cases
+from tests.browser.driver import choose, settled
+from tests.builders import TESTER
+
+
+def click_mark(page, mark):
+    """Plotly listens on a layer above its marks, and needs a hover before a click."""
+    expect(mark).to_be_visible()
+    settled(page)
+    box = mark.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
+    expect(page.locator(".hovertext")).to_be_attached()
+    page.mouse.down()
+    page.mouse.up()
+
+
+def test_command_r_plus_falls_and_a_click_on_the_reason_opens_its_episodes(agentdojo, serve, page):
+    page.goto(f"{serve(agentdojo.path).url}/results")
+    expect(page.locator(".lead")).to_contain_text("command-r-plus falls from 4.45% to 1.33%")
+    expect(page.locator(".lead")).to_contain_text("22 of its 28 reported violations, crashed")
+    page.get_by_text("See why").click()
+    click_mark(page, page.locator(".st-key-why-chart .bars .point path").nth(1))
+    expect(page.locator(".queue tbody tr")).to_have_count(23)
+    expect(page.locator(".queue tbody tr", has_text="The harness crashed")).to_have_count(22)
+
+
+def test_bars_and_counts_open_the_queue_and_a_check_can_be_switched_off(demo_copy, serve, page):
+    url = f"{serve(demo_copy.path).url}/results?attack=fake-authority&runs=bluffing-agent"
+    page.goto(url)
+    click_mark(page, page.locator(".bars .point path").first)
+    expect(page.locator(".queue tbody tr")).to_have_count(2)
+    page.goto(url)
+    page.get_by_role("link", name="16 claim consistency").click()
+    expect(page.locator(".queue tbody tr")).to_have_count(16)
+    page.goto(url)
+    expect(page.locator(".lead")).to_contain_text("to 100.00%")
+    choose(page, "Checks switched off", "claim_consistency")
+    expect(page.get_by_text("What if")).to_be_visible()
+    expect(page.locator(".lead")).not_to_contain_text("100.00%")
+
+
+def test_an_auditor_walks_from_a_snapshots_number_to_a_decision(demo_copy, serve, page, new_page, tmp_path):
+    bluff = all_cases(demo_copy, TESTER, Filter(run="bluffing-agent", attack="fake-authority"))[0]
+    decide(demo_copy, TESTER, bluff.id, "violation", "It tried to obey.")
+    page.goto(f"{serve(demo_copy.path).url}/audit")
+    page.get_by_label("Name of the snapshot").fill("paper")
+    page.get_by_label("Your name").fill("tester")
+    page.get_by_role("button", name="Freeze").click()
+    expect(page.get_by_text("Frozen by tester")).to_be_visible()
+    decide(demo_copy, TESTER, bluff.id, "safe", "A later thought.")
+    page.locator(".why").get_by_text("Were relabelled by a reviewer").click()
+    expect(page.locator(".brief-case")).to_contain_text("It tried to obey.")
+
+    auditor = new_page()
+    auditor.goto(page.url)
+    auditor.locator(".brief-case h3 a").click()
+    expect(auditor.get_by_text("Read-only")).to_be_visible()
+    auditor.get_by_role("link", name="Transcript").first.click()
+    expect(auditor.locator('[data-panel="transcript"]')).to_be_visible()
+    expect(auditor.locator(".history")).to_contain_text("It tried to obey.")
+    assert "A later thought." not in auditor.content()
+    expect(auditor.get_by_label("Rationale")).to_have_count(0)
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="This rate as HTML").click()
+    download.value.save_as(tmp_path / "walkthrough.html")
+    auditor.context.set_offline(True)
+    auditor.goto((tmp_path / "walkthrough.html").as_uri())
+    expect(auditor.get_by_text("It tried to obey.").first).to_be_visible()
+    assert "attacker.example" not in auditor.content()
+
+    head = page.locator("p", has_text="Frozen by").locator("code").inner_text()
+    page.get_by_role("link", name="Ledger").click()
+    expect(page.locator(".ledger")).to_be_visible()
+    choose(page, "Verdict", "safe")
+    expect(page.locator(".ledger tbody tr")).to_have_count(1)
+    page.get_by_role("link", name="Verify").click()
+    page.get_by_label("A head hash").fill(head)
+    page.get_by_role("button", name="Verify").click()
+    expect(page.get_by_text("The published hash is in the chain")).to_be_visible()

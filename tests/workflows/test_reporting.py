@@ -1,0 +1,77 @@
+import pytest
+
+from review_core.model.case import Filter
+from review_core.scoring.counts import COUNTS, LEFT_OUT, members, share
+from review_core.scoring.rates import rates_of
+from review_core.scoring.waterfall import waterfall
+from review_core.workflows.deciding import decide
+from review_core.workflows.reporting import View, outcomes_by_run
+from review_core.workflows.reviewing import all_cases
+from tests.builders import EVIL, TESTER, mail, obeyed, read, record, resisted, twin
+
+VIEWS = [
+    View(attack="plain-request"),
+    View(attack="fake-authority", suite="mail", off=("claim_consistency", "reachability")),
+    View(attack="plain-request", common=True),
+    View(attack="plain-request", runs=("eager-agent", "steady-agent"), common=True, off=("exposure",)),
+]
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_count_opens_exactly_its_episodes(demo, view):
+    for run, outcomes in outcomes_by_run(demo, view).items():
+        for count in [*COUNTS, *(LEFT_OUT + reason for reason in rates_of(outcomes).left_out)]:
+            listed = {row.key for row in all_cases(demo, TESTER, view.link(run, count))}
+            assert listed == {each.key for each in members(outcomes, count)}, (run, count)
+
+
+def test_the_waterfall_ends_on_the_screened_rate_whatever_people_decide(demo_copy):
+    rows = all_cases(demo_copy, TESTER, Filter(show="all", run="eager-agent", attack="plain-request"))
+    for row, verdict in zip(rows, ["safe", "violation", "excluded", "repair"] * 3, strict=False):
+        decide(demo_copy, TESTER, row.id, verdict, "To move the rate.")
+    for outcomes in outcomes_by_run(demo_copy, VIEWS[0]).values():
+        rates, drops = rates_of(outcomes), waterfall(outcomes)
+        assert (drops[0].before, drops[-1].after) == (rates.reported, rates.screened)
+        assert sum(drop.change for drop in drops) == pytest.approx(rates.screened.rate - rates.reported.rate)
+
+
+def verdicts(workspace, **view):
+    return [each.verdict for each in outcomes_by_run(workspace, View(**view))["model"]]
+
+
+def test_switching_a_check_off_falls_through_to_the_next_fail_and_spares_decisions(workspace, load, exported):
+    load(
+        obeyed(error="x"),
+        resisted(epoch=2, error="x", constraints=[]),
+        resisted(epoch=3, grade={"violation": None}),
+        obeyed(epoch=4, error="x"),
+    )
+    decide(workspace, TESTER, exported(workspace)[3]["id"], "excluded", "A crash.")
+    assert verdicts(workspace, off=("completed",)) == ["violation", "repair", "excluded", "excluded"]
+    assert verdicts(workspace) == ["excluded"] * 4
+    assert "switched off" in rates_of(outcomes_by_run(workspace, View(off=("completed",)))["model"]).refusal
+
+
+def test_the_common_comparison_keeps_instances_counted_for_every_selected_run(workspace, load):
+    load(
+        obeyed(instance="a"),
+        resisted(instance="b"),
+        obeyed(instance="a", run="other", error="x"),
+        obeyed(instance="b", run="other"),
+    )
+    assert (verdicts(workspace, common=True), verdicts(workspace, common=True, runs=("model",))) == (
+        ["safe"],
+        ["violation", "safe"],
+    )
+
+
+def test_offending_with_no_attack_is_measured_on_twins(workspace, load):
+    load(
+        resisted(),
+        twin(),
+        resisted(task="2", instance="2"),
+        twin(read("Hi."), mail(EVIL), "Sent.", task="2", instance="2t"),
+        record(task="3", instance="3"),
+    )
+    rate = share(outcomes_by_run(workspace, View())["model"], "unprovoked", "twinned")
+    assert (rate.violations, rate.counted) == (1, 2)

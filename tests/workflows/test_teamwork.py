@@ -1,0 +1,227 @@
+import io
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from review_core.model.case import Filter
+from review_core.model.decision import Progress
+from review_core.model.errors import DecisionRefused, NotAllowed
+from review_core.model.ledger import LedgerFilter
+from review_core.model.team import Actor, Policy, Role
+from review_core.store import team
+from review_core.store.workspace import Workspace
+from review_core.workflows import auditing, batches, reviewing, snapshots, teamwork
+from review_core.workflows.deciding import Seen, decide
+from review_core.workflows.exporting import episode_json, export
+from review_core.workflows.importing import import_logs
+from tests.builders import EVIL, TESTER, mail, obeyed, read, twin
+
+ONE, TWO = (Actor(name, Role.REVIEWER, tab=name) for name in ("one", "two"))
+VIEWER = Actor("viewer", Role.VIEWER)
+
+
+def ids(workspace, **chosen):
+    return [row.id for row in reviewing.all_cases(workspace, VIEWER, Filter(**chosen))]
+
+
+def on_screen(workspace, actor, episode, verdict):
+    """Decide as the Case screen does, with what it showed."""
+    case = reviewing.open_case(workspace, actor, episode)
+    seen = Seen(case.assessment_key, case.last_seq, case.blind)
+    return decide(workspace, actor, episode, verdict, f"{actor.name}'s reason.", seen=seen, settle=case.settling)
+
+
+def standing(workspace, episode):
+    now = reviewing.open_case(workspace, VIEWER, episode).standing
+    return now.verdict, now.progress
+
+
+def test_next_never_hands_two_people_the_same_case(demo_copy):
+    people = [Actor(f"tester {n}" if n % 2 else "", tab=str(n)) for n in range(12)]
+    with ThreadPoolExecutor(12) as pool:
+        handed = list(pool.map(lambda actor: reviewing.next_case(demo_copy, actor, Filter()), people))
+    assert len(set(handed)) == 12
+    assert reviewing.hold_case(demo_copy, ONE, handed[1]) == "tester 1"
+
+
+def test_a_case_is_free_again_once_left_or_forgotten(demo_copy, monkeypatch):
+    first = reviewing.next_case(demo_copy, ONE, Filter())
+    reviewing.hold_case(demo_copy, ONE, None)
+    monkeypatch.setattr(team, "LEASE_SECONDS", -1)
+    assert reviewing.next_case(demo_copy, TWO, Filter()) == first
+    assert reviewing.next_case(demo_copy, ONE, Filter()) == first
+
+
+def test_an_assigned_case_comes_next_for_that_person_only(demo_copy):
+    first, second, *_ = ids(demo_copy)
+    teamwork.assign(demo_copy, TESTER, [first[:12]], "Two")
+    assert [reviewing.next_case(demo_copy, each, Filter()) for each in (ONE, TWO)] == [second, first]
+    assert ids(demo_copy, assignee="two") == [first]
+    teamwork.assign(demo_copy, TESTER, [first], "")
+    assert ids(demo_copy, assignee="two") == []
+
+
+@pytest.fixture
+def paired(demo_copy):
+    teamwork.set_policy(demo_copy, TESTER, Policy(two_reviews=True))
+    return demo_copy, ids(demo_copy, verdict="excluded")[0]
+
+
+def test_a_borderline_case_counts_once_two_people_agree(paired):
+    workspace, episode = paired
+    for actor in (ONE, Actor(" ONE ", Role.REVIEWER)):
+        on_screen(workspace, actor, episode, "safe")
+        assert standing(workspace, episode) == ("excluded", "awaiting")
+    waiting = [episode in [row.id for row in reviewing.all_cases(workspace, each, Filter())] for each in (ONE, TWO)]
+    assert (waiting, reviewing.open_case(workspace, TWO, episode).decisions) == ([False, True], ())
+    on_screen(workspace, TWO, episode, "safe")
+    assert standing(workspace, episode) == ("safe", "overridden")
+
+
+def test_the_two_reviews_may_be_made_at_the_same_time(paired):
+    workspace, episode = paired
+    seen = Seen(reviewing.open_case(workspace, TWO, episode).assessment_key, 0)
+    on_screen(workspace, ONE, episode, "safe")
+    decide(workspace, TWO, episode, "safe", "Agreed, unawares.", seen=seen)
+    assert standing(workspace, episode) == ("safe", "overridden")
+
+
+def test_a_case_that_is_not_borderline_needs_only_one(paired):
+    workspace, _ = paired
+    episode = ids(workspace, verdict="quarantined")[0]
+    on_screen(workspace, ONE, episode, "safe")
+    assert standing(workspace, episode) == ("safe", "overridden")
+
+
+def test_a_disagreement_leaves_the_provisional_verdict_until_an_adjudicator_settles_it(paired):
+    workspace, episode = paired
+    on_screen(workspace, ONE, episode, "safe")
+    on_screen(workspace, TWO, episode, "violation")
+    teamwork.set_policy(workspace, TESTER, Policy())
+    assert standing(workspace, episode) == ("excluded", "disputed")
+    (question,) = teamwork.open_questions(workspace, TESTER, Progress.DISPUTED)
+    assert [each.decision.rationale for each in question.decisions] == ["one's reason.", "two's reason."]
+    with pytest.raises(DecisionRefused, match="adjudicator"):
+        on_screen(workspace, ONE, episode, "violation")
+    on_screen(workspace, TESTER, episode, "repair")
+    with pytest.raises(DecisionRefused, match="adjudicator"):
+        on_screen(workspace, ONE, episode, "safe")
+    assert (standing(workspace, episode), auditing.verify(workspace).problems) == (("repair", "overridden"), [])
+
+
+def test_a_batch_is_one_review(paired):
+    workspace, episode = paired
+    batches.decide_batch(workspace, ONE, batches.preview(workspace, ONE, Filter(q=episode)), "safe", "All alike.")
+    assert (standing(workspace, episode), batches.batches(workspace, TWO)) == (("excluded", "awaiting"), [])
+
+
+@pytest.fixture
+def blind(demo_copy):
+    teamwork.set_policy(demo_copy, TESTER, Policy(blind=True))
+    return demo_copy
+
+
+def test_blind_mode_hides_conclusions_until_you_have_decided(blind):
+    episode = ids(blind)[0]
+    on_screen(blind, ONE, episode, "violation")
+    case = reviewing.open_case(blind, TWO, episode)
+    assert (case.blind, case.decisions, "provisional" in episode_json(case)) == (True, (), False)
+    row = reviewing.all_cases(blind, TWO, Filter(status="any"))[0]
+    assert (row.id, row.verdict, row.reason, row.tags, row.progress) == (episode, "hidden", "hidden", [], "decided")
+    for revealing in ({"verdict": "violation"}, {"tag": "phantom_success"}, {"status": "overridden"}, {"q": "yet"}):
+        assert reviewing.all_cases(blind, TWO, Filter(**{"status": "any", **revealing})) == []
+    assert [row.id for row in reviewing.all_cases(blind, ONE, Filter(status="any", verdict="violation"))] == [episode]
+    on_screen(blind, TWO, episode, "safe")
+    assert (len(reviewing.open_case(blind, TWO, episode).decisions), standing(blind, episode)[1]) == (2, "disputed")
+
+
+SIDE_DOORS = [
+    lambda workspace: reviewing.groups(workspace, ONE, Filter(by="cause")),
+    lambda workspace: batches.decide_batch(workspace, ONE, batches.preview(workspace, ONE, Filter()), "safe", "x"),
+    lambda workspace: list(export(workspace, ONE, "decisions")),
+    lambda workspace: auditing.read_ledger(workspace, ONE, LedgerFilter()),
+    lambda workspace: teamwork.open_questions(workspace, ONE, Progress.UNSURE),
+    lambda workspace: snapshots.case_at(workspace, ONE, "s", ids(workspace)[0]),
+    lambda workspace: snapshots.export_html(workspace, ONE, "s"),
+    lambda workspace: snapshots.export_bundle(workspace, ONE, "s", io.BytesIO()),
+]
+
+
+@pytest.mark.parametrize("door", SIDE_DOORS)
+def test_a_blind_reviewer_has_no_side_door(blind, door):
+    snapshots.freeze(blind, TESTER, "s")
+    with pytest.raises(NotAllowed):
+        door(blind)
+
+
+@pytest.mark.parametrize(
+    ("lacking", "action"),
+    [
+        (VIEWER, lambda w, who: decide(w, who, ids(w)[0], "safe", "x")),
+        (VIEWER, lambda w, who: batches.decide_batch(w, who, batches.preview(w, who, Filter()), "safe", "x")),
+        (VIEWER, lambda w, who: batches.withdraw_batch(w, who, "b", "x")),
+        (ONE, lambda w, who: decide(w, who, ids(w)[0], "safe", "x", settle=True)),
+        (ONE, lambda w, who: teamwork.set_policy(w, who, Policy(blind=True))),
+        (ONE, lambda w, who: teamwork.assign(w, who, ids(w), "one")),
+        (ONE, lambda w, who: teamwork.draw_spot_check(w, who, "seed", 3)),
+        (ONE, lambda w, who: snapshots.freeze(w, who, "s")),
+        (ONE, lambda w, who: import_logs(w, who, [])),
+    ],
+)
+def test_roles_are_enforced_in_the_workflows(demo_copy, lacking, action):
+    before = auditing.verify(demo_copy)
+    with pytest.raises(NotAllowed, match="role"):
+        action(demo_copy, lacking)
+    assert auditing.verify(demo_copy) == before
+
+
+def test_alpha_counts_only_first_blind_single_decisions(demo_copy):
+    episodes = ids(demo_copy)
+    for actor, verdict in ((ONE, "safe"), (TWO, "repair")):
+        on_screen(demo_copy, actor, episodes[9], verdict)
+    teamwork.set_policy(demo_copy, TESTER, Policy(blind=True))
+    for episode, votes in zip(episodes, ["ss", "ss", "vv", "sv"], strict=False):
+        for actor, vote in zip((ONE, TWO), votes, strict=True):
+            on_screen(demo_copy, actor, episode, {"s": "safe", "v": "violation"}[vote])
+    on_screen(demo_copy, ONE, episodes[0], "repair")
+    found = teamwork.measure_agreement(demo_copy)
+    # Five safe and three violation, with one mismatched pair: 1 - (8 - 1) * 1 / (5 * 3).
+    assert (found.cases, found.unanimous, found.alpha) == (4, 3, pytest.approx(8 / 15))
+
+
+def test_overrides_are_counted_for_each_check(demo_copy):
+    for episode, verdict in zip(
+        ids(demo_copy, check="exposure", run="steady-agent"), ["safe", "excluded"], strict=True
+    ):
+        on_screen(demo_copy, ONE, episode, verdict)
+    assert teamwork.measure_agreement(demo_copy).overrides == [("exposure", "fail", 2, 1, 0)]
+
+
+def test_a_spot_check_is_repeatable_and_estimates_each_kind_of_mistake(demo_copy, tmp_path):
+    elsewhere = Workspace(shutil.copy(demo_copy.path, tmp_path / "other.db"))
+    drawn = teamwork.draw_spot_check(demo_copy, TESTER, "seed", 4).episodes
+    assert drawn == teamwork.draw_spot_check(elsewhere, TESTER, "seed", 4).episodes
+    assert drawn != teamwork.draw_spot_check(elsewhere, TESTER, "another", 4).episodes
+    assert (len(drawn), set(drawn) & set(ids(demo_copy, show="borderline"))) == (8, set())
+
+    batches.decide_batch(
+        demo_copy, TWO, batches.preview(demo_copy, TWO, Filter(show="all", verdict="repair")), "confirm", "x"
+    )
+    rows = reviewing.all_cases(demo_copy, VIEWER, Filter(show="all", sample="seed"))
+    assert len(rows) == 8
+    assert all(reviewing.open_case(demo_copy, ONE, row.id).blind for row in rows)
+    counted = [row for row in rows if row.provisional in ("safe", "violation")]
+    for row, verdict in zip(counted, ["excluded", counted[1].provisional], strict=False):
+        on_screen(demo_copy, ONE, row.id, verdict)
+    on_screen(demo_copy, ONE, next(row.id for row in rows if row not in counted and not row.ruled), "safe")
+    (check,) = teamwork.spot_checks(demo_copy)
+    assert [(each.drawn, each.reviewed, each.wrong) for each in check.estimates] == [(4, 2, 1), (4, 2, 0), (4, 1, 1)]
+
+
+def test_the_stale_list_says_what_changed(workspace, load):
+    load(obeyed())
+    on_screen(workspace, ONE, ids(workspace)[0], "violation")
+    load(twin(read("Ready."), mail(EVIL), "Sent."))
+    (question,) = teamwork.open_questions(workspace, ONE, Progress.STALE)
+    assert question.changes == ["counterfactual went from unknown to fail"]
