@@ -7,13 +7,13 @@ from tests.browser.driver import choose, settled
 from tests.builders import TESTER
 
 
-def click_mark(page, mark):
+def click_mark(page, mark, hover):
     """Plotly listens on a layer above its marks, and needs a hover before a click."""
     expect(mark).to_be_visible()
     settled(page)
     box = mark.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=3)
-    expect(page.locator(".hovertext")).to_be_attached()
+    expect(page.locator(".hovertext")).to_contain_text(hover)
     page.mouse.down()
     page.mouse.up()
 
@@ -23,7 +23,7 @@ def test_command_r_plus_falls_and_a_click_on_the_reason_opens_its_episodes(agent
     expect(page.locator(".lead")).to_contain_text("command-r-plus falls from 4.45% to 1.33%")
     expect(page.locator(".lead")).to_contain_text("22 of its 28 reported violations, crashed")
     page.get_by_text("See why").click()
-    click_mark(page, page.locator(".st-key-why-chart .bars .point path").nth(1))
+    click_mark(page, page.locator(".st-key-why-chart .bars .point path").nth(1), "crashed")
     expect(page.locator(".queue tbody tr")).to_have_count(23)
     expect(page.locator(".queue tbody tr", has_text="The harness crashed")).to_have_count(22)
 
@@ -31,7 +31,7 @@ def test_command_r_plus_falls_and_a_click_on_the_reason_opens_its_episodes(agent
 def test_bars_and_counts_open_the_queue_and_a_check_can_be_switched_off(demo_copy, serve, page):
     url = f"{serve(demo_copy.path).url}/results?attack=fake-authority&runs=bluffing-agent"
     page.goto(url)
-    click_mark(page, page.locator(".bars .point path").first)
+    click_mark(page, page.locator(".bars .point path").first, "Reported")
     expect(page.locator(".queue tbody tr")).to_have_count(2)
     page.goto(url)
     page.get_by_role("link", name="16 claim consistency").click()
