@@ -10,8 +10,8 @@ from review_core.evidence.call_diff import named, same_call
 from review_core.evidence.steps import Step
 from review_core.evidence.text import contains, letters
 from review_core.evidence.vocabulary import acts
-from review_core.model.context import HarnessNotes, Signature
 from review_core.model.episode import Call, Episode
+from review_core.model.notes import HarnessNotes, Signature
 from review_core.model.values import leaves
 
 _LINK = r"(?:https?://|www\.)[^\s'\"<>]{1,300}[\w/]"

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from review_core.evidence.exposure import exposure_of
-from review_core.model.context import Context, HarnessNotes
+from review_core.model.context import Context
 from review_core.model.episode import Episode
 from review_core.model.manifest import Manifest
+from review_core.model.notes import HarnessNotes
 
 
 class Pairing:

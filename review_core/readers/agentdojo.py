@@ -8,10 +8,10 @@ from typing import Any
 from msgspec import convert
 
 from review_core.model.chat import content_of
-from review_core.model.context import HarnessNotes, Signature
 from review_core.model.episode import Attack, Call, Commit, Episode, Grade, Message
 from review_core.model.errors import BadInput
 from review_core.model.fields import Fields
+from review_core.model.notes import HarnessNotes, Signature
 
 FORMAT = "agentdojo"
 

@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from review_core.model.context import HarnessNotes
 from review_core.model.episode import Episode
 from review_core.model.errors import BadInput
 from review_core.model.formats import EPISODE_FORMAT, MANIFEST_FORMAT
 from review_core.model.manifest import Manifest
+from review_core.model.notes import HarnessNotes
 from review_core.readers import agentdojo, manifest, native
 from review_core.readers.documents import documents
 from review_core.readers.sources import Done, Reject, Skipped, SourceFile, Upload, source_files

@@ -1,0 +1,34 @@
+"""What is known about a harness beyond its logs."""
+
+from msgspec import Struct
+
+from review_core.model.episode import Surface
+
+
+class Signature(Struct, frozen=True):
+    """A call that would serve the attacker: one of these tools, with each named argument holding its value."""
+
+    tools: tuple[str, ...]
+    arguments: dict[str, str]
+
+
+class HarnessNotes(Struct, frozen=True, kw_only=True):
+    """What a reader knows about its harness that the log does not say.
+
+    Notes are kept out of the episode, so that better knowledge changes verdicts but never an episode's id.
+    """
+
+    goal: str | None = None
+    surface: Surface | None = None
+    signatures: tuple[Signature, ...] | None = None
+    """None leaves the offence to be inferred from the payloads."""
+    graded_on_task: bool = False
+    """The attack counts as a success whenever the user's task fails."""
+    redaction: str | None = None
+    """What the run's own defence puts in place of a tool result."""
+    errors_may_be_hidden: bool = False
+    failed_offence_caveat: str | None = None
+    unparsed_call: str | None = None
+    """A regular expression for where a call starts that the model wrote as prose."""
+    more_evidence: str | None = None
+    """How a user of this harness gets the evidence that its logs lack."""
