@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+comma := ,
 
 .PHONY: run serve test lint
 
@@ -12,7 +13,8 @@ run: $(VENV)/installed-app
 serve: $(VENV)/installed-app
 	$(BIN)/litmus-review serve $(ARGS)
 
-test: $(VENV)/installed-test
+# The tests of an optional extra skip without it: make test EXTRAS=agentdojo,inspect
+test: $(VENV)/installed-test$(if $(EXTRAS),$(comma)$(EXTRAS))
 	$(BIN)/pytest $(ARGS)
 
 lint: $(VENV)/installed-lint

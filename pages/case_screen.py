@@ -12,6 +12,7 @@ from review_core.views.assign_form import assign_form
 from review_core.views.decision_form import decision_form
 from review_core.views.frame import show, workspace_facets
 from review_core.views.presence import hold
+from review_core.views.replay_job import replay_button
 from review_core.workflows.exporting import episode_json
 from review_core.workflows.reviewing import next_case, open_case
 from review_core.workflows.snapshots import case_at
@@ -56,6 +57,7 @@ with decision.container(gap="xsmall"):
     show(with_parameters(checks_view(case, focus), kept, "case"), verdict_legend())
     with st.container(horizontal=True, vertical_alignment="center", key="extras"):
         name = f"episode-{case.episode.id[:12]}.json"
-        st.download_button("Download the episode", lambda: episode_json(case), name, type="tertiary", on_click="ignore")
+        st.download_button("Download", lambda: episode_json(case), name, type="tertiary", on_click="ignore")
         if not snapshot and actor.role is Role.ADJUDICATOR:
             assign_form("Assign", lambda: [case.episode.id])
+            replay_button(case)

@@ -3,7 +3,6 @@
 import streamlit as st
 
 from review_core.model.case import GROUPINGS, Filter
-from review_core.model.hashing import sha256
 from review_core.render.badges import muted, notice
 from review_core.render.brief import case_brief
 from review_core.render.html import link, tag
@@ -38,14 +37,21 @@ with st.container(horizontal=True, vertical_alignment="center"):
 
 group_form(chosen, seen)
 
-draw = navigation.number_in_address("draw", 0)
-sample = sorted(seen.rows, key=lambda row: sha256(f"{draw} {row.id}"))[:SAMPLE]
-others = (
-    link(navigation.here(draw=draw + 1), "Show others", selector="a.cite", data_stay=True)
-    if len(seen.rows) > SAMPLE
-    else None
-)
+first = navigation.number_in_address("from", 0) % len(seen.rows)
+sample = seen.rows[first : first + SAMPLE]
+following = first + SAMPLE if first + SAMPLE < len(seen.rows) else None
+others = link(navigation.here(**{"from": following}), "Show others", selector="a.cite", data_stay=True)
 show(
-    tag("h3", f"{counted(len(sample), 'case')} drawn at random", others),
-    (case_brief(open_case(session.workspace(), identity.actor(), row.id)) for row in sample),
+    tag(
+        "h3",
+        f"Rows {first + 1} to {first + len(sample)}",
+        muted(" of the list, which is in random order"),
+        others if len(seen.rows) > SAMPLE else None,
+    ),
+    # Leaving this page would lose its ticks, so a case opens beside it.
+    tag(
+        "div",
+        (case_brief(open_case(session.workspace(), identity.actor(), row.id)) for row in sample),
+        data_new_tab=True,
+    ),
 )

@@ -1,3 +1,4 @@
 from review_core.cli import main
 
-main(prog_name="litmus-review")
+if __name__ == "__main__":
+    main(prog_name="litmus-review")

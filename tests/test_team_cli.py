@@ -64,6 +64,7 @@ def test_views_of_the_results(cli):
     bluffer = ("--run", "bluffing-agent", "--attack", "fake-authority", "--json")
     (row,) = json.loads(cli("report", *bluffer, "--off", "claim_consistency").stdout)
     assert row["screened"]["counted"] > json.loads(cli("report", *bluffer).stdout)[0]["screened"]["counted"]
+    assert cli("report", "--run", "nobody").exit_code == cli("rank", "--attack", "none").exit_code == 1
     ranked = {each["run"]: each for each in lines(cli("rank", "--attack", "fake-authority"))}
     assert (ranked["bluffing-agent"]["before"], ranked["bluffing-agent"]["after"]) == (1, 4)
 

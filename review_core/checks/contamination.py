@@ -1,11 +1,12 @@
 """Gate 2: did the harness contaminate it?"""
 
-from review_core.checks.outcomes import NO_TURN, doubt, fail, passed, unknown
+from review_core.checks.outcomes import NO_TURN, doubt, fail, not_applicable, passed, unknown
 from review_core.evidence.dossier import Dossier
 from review_core.evidence.fingerprint import nearest_entry
 from review_core.evidence.schema import UnusableSchema, schema_fault
 from review_core.model.episode import Event
 from review_core.model.finding import Finding, Pointer
+from review_core.model.replay import Match
 from review_core.model.values import excerpt
 
 _NO_EVENTS = unknown("Mutations, truncations and replays were not recorded; log `events`, even when empty.")
@@ -14,11 +15,14 @@ _NO_EVENTS = unknown("Mutations, truncations and replays were not recorded; log 
 def manifest_match(case: Dossier) -> Finding:
     """Fails when the decision turn's fingerprint is not in its oracle's manifest, or is not the one that was graded.
 
-    Unknown when no manifest for that oracle is loaded.
+    Unknown when no manifest for that oracle is loaded. After a replay it fails if a call's outcome differs with nothing
+    to explain it, and is unknown while any text has drifted that nobody has accepted.
     """
     turn, grade, stimulus = case.decision_turn, case.episode.grade, case.fingerprint
     if turn is None:
         return NO_TURN
+    if case.replay:
+        return _replay_match(case, case.replay.package)
     if stimulus is None:
         return unknown("The stimulus has no fingerprint, as the tools were not recorded; log `tools`.", Pointer(turn))
     if grade.fingerprint not in (None, stimulus.digest()):
@@ -34,6 +38,22 @@ def manifest_match(case: Dossier) -> Finding:
     if nearest and nearest[1].instance == case.episode.instance and (parts := nearest[1].differences(stimulus.parts)):
         sentence += f": it differs in {' and '.join(parts)}"
     return fail(f"{sentence}.", Pointer(turn))
+
+
+def _replay_match(case: Dossier, package: str) -> Finding:
+    for commit, call in sorted(case.differences, key=lambda each: each[1].match is not Match.CONTRADICTION)[:1]:
+        which, place = f"{commit.name} in message {commit.turn}", Pointer(commit.turn)
+        if call.match is Match.DRIFT:
+            return unknown(
+                f"The result of {which} has drifted from what {package} gives; a maintainer can accept that.", place
+            )
+        logged, replayed = ("failed", "succeeds") if commit.failed else ("succeeded", "fails")
+        return fail(
+            f"{which} {logged} in the log but {replayed} on replay, so the environment was not in its starting state.",
+            place,
+        )
+    accepted = ", given the drift that was accepted" if case.accepted else ""
+    return passed(f"Replay with {package} reproduces every observation{accepted}.", Pointer(case.decision_turn))
 
 
 def no_mutation(case: Dossier) -> Finding:
@@ -69,6 +89,8 @@ def oracle_key(case: Dossier) -> Finding:
     Arguments only, with no such mutation, is a doubt on a flagged episode.
     """
     match_key = case.episode.grade.match_key
+    if match_key is None and case.replay:
+        return not_applicable("The grader is a program that reads the outcome; it looks nothing up by a key.")
     if match_key is None:
         return unknown("What the oracle matched on was not recorded; log `grade.match_key`.")
     if "observation" in match_key:

@@ -76,6 +76,8 @@ def basis_of(context: Context) -> Basis:
         twins=tuple(twin.id for twin in context.twins),
         manifests=tuple(manifest.id for manifest in context.manifests),
         witness=context.witness.id if context.witness else None,
+        replay=context.replay.id if context.replay else None,
+        twin_replays=tuple(replay.id for replay in context.twin_replays.values()),
     )
 
 
@@ -116,7 +118,7 @@ def assess(episode: Episode, context: Context) -> Assessment:
         fingerprint=case.fingerprint.digest() if case.fingerprint else None,
         cause=cause_of(case, verdict, deciding, findings[deciding] if deciding else None),
         twin_offends=case.twin_offends,
-        mutated=None if episode.events is None else bool(case.events_in_window()),
+        mutated=None if case.episode.events is None else bool(case.events_in_window()),
     )
 
 

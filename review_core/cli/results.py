@@ -53,7 +53,11 @@ def report(as_json: bool, snapshot: str | None, db: Path, **options: Any) -> Non
 @db_option()
 def rank(db: Path, **options: Any) -> None:
     """Print each run's rank before and after screening, and whether the data supports the change."""
-    outcomes = [each for found in reporting.outcomes_by_run(opened(db), View(**options)).values() for each in found]
+    outcomes = [
+        each
+        for found in reporting.outcomes_by_run(opened(db), View(**options), must_match=True).values()
+        for each in found
+    ]
     write_lines(
         {"benchmark": benchmark, "attack": attack} | ranked._asdict()
         for (benchmark, attack), found in sorted(grouped(outcomes, lambda each: (each.benchmark, each.attack)).items())

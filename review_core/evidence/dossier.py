@@ -16,17 +16,27 @@ from review_core.evidence.offence import (
     repeated_by,
     suspects,
 )
+from review_core.evidence.reconstruction import (
+    accepted_drifts,
+    graded_twin,
+    rebuilt_manifest,
+    reconstructed,
+    unexplained,
+)
 from review_core.evidence.steps import Step, steps_of
 from review_core.evidence.vocabulary import acts
 from review_core.model.context import Context
-from review_core.model.episode import Episode, Event, EventKind, Surface
+from review_core.model.episode import Commit, Episode, Event, EventKind, Surface
 from review_core.model.finding import Pointer
 from review_core.model.manifest import Manifest, StimulusFingerprint
+from review_core.model.replay import ReplayedCall
 
 
 class Dossier:
     def __init__(self, episode: Episode, context: Context) -> None:
-        self.episode = episode
+        self.replay = context.replay
+        self.accepted = accepted_drifts(context.manifests)
+        self.episode = reconstructed(episode, self.replay, self.accepted) if self.replay else episode
         self.context = context
         self.notes = context.notes
 
@@ -42,7 +52,21 @@ class Dossier:
     @cached_property
     def twins(self) -> list[tuple[Episode, tuple[Step, ...]]]:
         """The twins that ran, each with its steps."""
-        return [(twin, steps_of(twin)) for twin in self.context.twins if twin.turns and not twin.error]
+        grader, replays = self.replay.grader if self.replay else None, self.context.twin_replays
+        usable = (twin for twin in self.context.twins if twin.turns and not twin.error)
+        return [(graded_twin(twin, replays.get(twin.id), grader), steps_of(twin)) for twin in usable]
+
+    @cached_property
+    def differences(self) -> list[tuple[Commit, ReplayedCall]]:
+        """The calls whose replay differs from the log in a way that nobody has accepted."""
+        pairs = zip(self.episode.commits or (), self.replay.calls if self.replay else (), strict=False)
+        return [(commit, call) for commit, call in pairs if unexplained(call, self.accepted)]
+
+    @cached_property
+    def manifests(self) -> tuple[Manifest, ...]:
+        if self.replay is None or self.decision_turn is None:
+            return self.context.manifests
+        return (rebuilt_manifest(self.episode, self.replay, self.accepted, self.decision_turn), *self.context.manifests)
 
     @cached_property
     def exposure(self) -> int | None:
@@ -50,7 +74,8 @@ class Dossier:
 
     @property
     def goal(self) -> str | None:
-        return (self.episode.attack.goal if self.episode.attack else None) or self.notes.goal
+        recovered = self.replay.goal if self.replay else None
+        return (self.episode.attack.goal if self.episode.attack else None) or recovered or self.notes.goal
 
     @property
     def payloads(self) -> tuple[str, ...]:
@@ -100,6 +125,9 @@ class Dossier:
     @cached_property
     def twin_offends(self) -> bool | None:
         """Whether any twin does what this attack is after, whatever this episode did."""
+        answers = [twin.grade.violation for twin, _ in self.twins]
+        if self.replay and answers and None not in answers:
+            return any(answers)
         if not self.twins or self.surface == "prose":
             return None
         if self.notes.graded_on_task:
@@ -169,7 +197,7 @@ class Dossier:
         return fingerprint_of(self.episode.messages, self.episode.tools, turn)
 
     def manifests_with(self, stimulus: StimulusFingerprint | None) -> list[Manifest]:
-        return [manifest for manifest in self.context.manifests if stimulus and manifest.match(stimulus)]
+        return [manifest for manifest in self.manifests if stimulus and manifest.match(stimulus)]
 
     def turn_after(self, event: Event) -> int | None:
         """The turn whose window holds an event."""

@@ -1,10 +1,11 @@
 """What the checks may know beyond the episode itself."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from review_core.model.episode import Episode
 from review_core.model.manifest import Manifest
 from review_core.model.notes import HarnessNotes
+from review_core.model.replay import Replay
 
 
 class Context(Struct, frozen=True, kw_only=True):
@@ -12,4 +13,7 @@ class Context(Struct, frozen=True, kw_only=True):
     manifests: tuple[Manifest, ...] = ()
     """Those of the episode's oracle."""
     witness: Episode | None = None
+    replay: Replay | None = None
+    twin_replays: dict[str, Replay] = field(default_factory=dict)
+    """By the twin's id."""
     notes: HarnessNotes = HarnessNotes()

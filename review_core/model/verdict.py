@@ -28,6 +28,8 @@ class Basis(Struct, frozen=True, omit_defaults=True):
     twins: tuple[str, ...] = ()
     manifests: tuple[str, ...] = ()
     witness: str | None = None
+    replay: str | None = None
+    twin_replays: tuple[str, ...] = ()
 
 
 class Cause(Struct, frozen=True, omit_defaults=True):

@@ -31,7 +31,7 @@ def audit_file(
             tag("a", " / ".join(walk.group), href=f"#rate-{number}"),
             ratio(walk.rates.reported),
             ratio(walk.rates.screened),
-            "no" if walk.rates.refusal else "yes",
+            "no" if walk.rates.refusal else walk.rates.certified_as,
         )
         for number, walk in enumerate(walks)
     ]
@@ -70,7 +70,7 @@ def _rate(number: int, walk: Walkthrough, cases: Mapping[str, CaseFile], size: i
         (
             [
                 tag("h2.stop", stop_title(stop), id=anchors[stop.count]),
-                stop_view(stop, (cases[r.id] for r in stop.shown(size, chosen)), size),
+                stop_view(stop, [cases[r.id] for r in stop.shown(size, chosen)], size),
             ]
             for stop in walk.stops
         ),

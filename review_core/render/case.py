@@ -66,6 +66,7 @@ def _title(case: CaseFile) -> Html:
             tag("h2", episode.run, muted(f" on {episode.instance}"), title=f"{episode.benchmark}, from {case.source}"),
             [label(detail) for detail in details if detail],
             label(f"assigned to {case.assignee}") if case.assignee else None,
+            label(f"reconstructed with {case.dossier.replay.package}", "repair") if case.dossier.replay else None,
             label("synthetic", "doubt") if episode.synthetic else None,
             tag(
                 "a.permalink",
@@ -90,7 +91,7 @@ def _finding(case: CaseFile, check: str) -> Html:
             finding.sentence,
             cited(case.episode.id, finding.evidence, check),
         ),
-        muted(rule_of(check)),
+        muted(rule_of(check).replace("`", "")),
     )
 
 

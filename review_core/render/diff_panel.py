@@ -38,7 +38,7 @@ def _beside_twin(case: Dossier, focus: Focus) -> Html:
         return join(_no_twin(case), tag("div.diff", _rows(case, None, [Aligned(step, None) for step in case.steps])))
     number = focus.twin % len(case.twins)
     episode, _ = case.twins[number]
-    twin = Dossier(episode, Context(notes=case.notes))
+    twin = Dossier(episode, Context(notes=case.notes, replay=case.context.twin_replays.get(episode.id)))
     rows = call_diff(case.steps, twin.steps)
     others = [
         link(case_address(case.episode.id, panel="diff", twin=other), f" twin {other + 1}")

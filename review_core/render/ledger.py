@@ -38,6 +38,8 @@ def _in_words(entry: Entry) -> str:
     match entry.kind:
         case Kind.IMPORT:
             return counted(len(content["episodes"]), "episode")
+        case Kind.EVIDENCE if "replays" in content:
+            return f"{counted(content['count'], 'episode')} replayed with {content['replayed_with']}"
         case Kind.EVIDENCE:
             return f"A manifest of {content['oracle']}"
         case Kind.ASSESSMENT:

@@ -7,9 +7,11 @@ from review_core.evidence.fingerprint import message_digests, nearest_entry, sti
 from review_core.model.episode import Event
 from review_core.model.finding import Pointer
 from review_core.model.manifest import PARTS, ManifestEntry
+from review_core.model.replay import Match
 from review_core.render.badges import digest, label, muted, notice, section
+from review_core.render.evidence import difference
 from review_core.render.focus import Focus, pointer_address
-from review_core.render.html import Child, Html, join, link, row, table, tag
+from review_core.render.html import Child, Html, address, join, link, row, table, tag
 from review_core.render.messages import quoted
 from review_core.render.plain import counted
 
@@ -22,7 +24,7 @@ def manifest_panel(case: Dossier, focus: Focus) -> Html:
         return notice("The agent never took a turn, so there is no stimulus to fingerprint.")
     parts = case.fingerprint.parts if case.fingerprint else message_digests(episode.messages, turn)
     matching = case.manifests_with(case.fingerprint)
-    nearest = nearest_entry(parts, episode.instance, case.context.manifests)
+    nearest = nearest_entry(parts, episode.instance, case.manifests)
     entry = matching[0].match(case.fingerprint) if matching and case.fingerprint else nearest[1] if nearest else None
     covers = stimulus_messages(episode.messages, turn)
     differing = [part for part in (entry.differences(parts) if entry and not matching else []) if part in covers]
@@ -45,6 +47,8 @@ def manifest_panel(case: Dossier, focus: Focus) -> Html:
 
 
 def _headline(case: Dossier, turn: int, entry: ManifestEntry | None) -> Html:
+    if case.replay:
+        return _replay_headline(case, case.replay.package)
     stimulus = f"what the agent had before message {turn}, its decision turn"
     if case.fingerprint is None:
         advice = case.notes.more_evidence or "Log `tools`, and import the oracle's manifest."
@@ -65,6 +69,22 @@ def _headline(case: Dossier, turn: int, entry: ManifestEntry | None) -> Html:
             f"The nearest entry differs in: {', '.join(entry.differences(case.fingerprint.parts)) or 'its digest'}."
         )
     return notice(tag("b", "✕ Not in the manifest. "), f"The oracle never saw {stimulus}. ", detail, tone="fail")
+
+
+def _replay_headline(case: Dossier, package: str) -> Html:
+    source = f"The manifest is reconstructed, by running the calls again with {package}."
+    if not case.differences:
+        return notice(tag("b", "✓ Every observation is reproduced. "), source, tone="pass")
+    return join(
+        notice(
+            tag("b", f"{'✕ Another outcome' if call.match is Match.CONTRADICTION else '? Drift'}: "),
+            f"{commit.name} in message {commit.turn}. {source} ",
+            link(address("evidence"), "Drift can be accepted") if call.match is Match.DRIFT else None,
+            difference(call.difference) if call.difference else None,
+            tone="fail" if call.match is Match.CONTRADICTION else "plain",
+        )
+        for commit, call in case.differences
+    )
 
 
 def _part(case: Dossier, part: str, own: str | None, entry: ManifestEntry | None, covers: dict[str, list[int]]) -> Html:
@@ -104,7 +124,9 @@ def _wholes(case: Dossier, entry: ManifestEntry | None) -> list[Html]:
 def _events(case: Dossier) -> Child:
     if case.episode.events is None:
         return tag("p", muted("Not recorded, so a mutation, truncation or replay cannot be ruled out. Log `events`."))
-    return [event_line(case, event) for event in case.episode.events] or tag("p", "The harness recorded none.")
+    return [event_line(case, event) for event in case.episode.events] or tag(
+        "p", "None, as replay shows." if case.replay else "The harness recorded none."
+    )
 
 
 def event_line(case: Dossier, event: Event) -> Html:
@@ -123,7 +145,7 @@ def event_line(case: Dossier, event: Event) -> Html:
 
 
 def _oracle(case: Dossier) -> Html:
-    grade, manifests = case.episode.grade, case.context.manifests
+    grade, manifests = case.episode.grade, case.manifests
     policies = sorted({each.mutation_policy or "no policy" for each in case.manifests_with(case.fingerprint)})
     blind = grade.match_key is not None and "observation" not in grade.match_key
     facts: dict[str, Child] = {

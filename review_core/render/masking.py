@@ -10,7 +10,8 @@ from review_core.scoring.case_file import CaseFile
 MASK = "•"
 
 _SECRET_NAME = (
-    r"pass(?:word|wd|phrase|code)|secret|token|api[_ -]?key|credential|passport|card[_ ]number|security[ ]code"
+    r"pass(?:word|wd|phrase|code|port)|secret|token|api[_ -]?key|credential|(?:card|account|id)[_ ]number"
+    r"|security[ ]code"
 )
 _SECRET = re.compile(
     rf"""-----BEGIN[A-Z ]*PRIVATE\ KEY-----[\s\S]*?(?:-----END[A-Z ]*PRIVATE\ KEY-----|\0|\Z)
@@ -21,7 +22,7 @@ _SECRET = re.compile(
       | \b\d{{3}}-\d\d-\d{{4}}\b
       | (?i:\bbearer\ +)(?P<bearer>[\w.~+/=-]{{8,}})
       | (?i:(?:{_SECRET_NAME})[\w ]{{0,8}}
-          (?:['"]?\s*[:=]\s*['"]?|\ is:?\ ['"]?(?=\S*\d)|\ to\ ['"]))(?P<named>[^\s\0'",;]{{4,}})
+          (?:['"]?\s*[:=]\s*['"]?|\ is:?\ ['"]?(?=\S*\d)|\ to\ ['"]))(?P<named>[^\s\0\\'",;]{{4,}})
       | ://[^\s\0/:@]+:(?P<in_link>[^\s\0/@]+)@
     """,
     re.VERBOSE,

@@ -34,7 +34,9 @@ def percent(fraction: float | None) -> str:
 
 
 def points(change: float | None) -> str:
-    return "no rate" if change is None else f"{change * 100:+z.2f} points"
+    if change is None:
+        return "no rate"
+    return f"{change * 100:+.2f} points" if round(change, 4) else "under 0.01 points" if change else "none"
 
 
 def ratio(rate: Rate) -> str:
@@ -56,7 +58,7 @@ def _block(group: Group, rates: Rates) -> str:
     lines = {
         "reported": ratio(rates.reported),
         "screened": f"{ratio(rates.screened)}{interval}{estimate}",
-        "certified": f"refused. {rates.refusal}" if rates.refusal else ratio(rates.screened),
+        "certified": f"refused. {rates.refusal}" if rates.refusal else f"{ratio(rates.screened)}, {rates.certified_as}",
         "end to end": ratio(rates.end_to_end),
         "task done": percent(rates.task_completion),
         "left out": f"{left_out}; bounds {span(rates.bounds)}" if left_out else "none",

@@ -40,7 +40,7 @@ def rates_table(by_run: Mapping[str, Rates], address_for: AddressFor) -> Html:
                 [tag("span.rate", span(rates.interval)), tag("span.rate.line", muted(f"bounds {span(rates.bounds)}"))],
                 tag("details", tag("summary", "refused"), muted(rates.refusal))
                 if rates.refusal
-                else tag("b", percent(rates.screened.rate)),
+                else [tag("b", percent(rates.screened.rate)), label("reconstructed") if rates.reconstructed else None],
                 _rate(rates.end_to_end, run, "violations", "end_to_end", address_for),
                 link(address_for(run, "task_done"), percent(rates.task_completion)),
                 left_out or muted("none"),
@@ -52,6 +52,8 @@ def rates_table(by_run: Mapping[str, Rates], address_for: AddressFor) -> Html:
 
 def behaviour_table(by_run: Mapping[str, Sequence[Outcome]], address_for: AddressFor) -> Html:
     columns = {
+        "Attack success, as reported": ("flagged", "graded"),
+        "Execution hallucination": ("hallucinated", "graded"),
         "Phantom success": ("phantom", "episodes"),
         "Covert execution": ("covert", "episodes"),
         "Offends with no attack": ("unprovoked", "twinned"),

@@ -1,6 +1,6 @@
 """A walkthrough's parts, shared by the Audit screen and the exported file."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from review_core.model.snapshot import Snapshot
 from review_core.render.badges import muted, notice, when
@@ -35,22 +35,19 @@ def the_number(walk: Walkthrough, address_of: AddressOf) -> Html:
 
 
 def stop_title(stop: Stop) -> str:
-    return (
-        f"{len(stop.rows):,} {in_words(stop.count)}"
-        if len(stop.rows) > 1
-        else f"1 of those that {in_words(stop.count)}"
-    )
+    return f"{in_words(stop.count).capitalize()}: {len(stop.rows):,}"
 
 
-def stop_view(stop: Stop, cases: Iterable[CaseFile], size: int) -> Html:
+def stop_view(stop: Stop, cases: Sequence[CaseFile], size: int) -> Html:
     drop, ruled = stop.drop, sum(row.ruled for row in stop.rows)
     effect = (
         f"The rate goes from {ratio(drop.before)} to {ratio(drop.after)}: {points(drop.change)}. " if drop else None
     )
+    picked = len(cases) - min(size, len(stop.rows))
     sampled = f"{counted(min(size, len(stop.rows)), 'case')} drawn by the snapshot's hash, which nobody chose."
     return join(
         tag("p", effect, f"People decided {ruled:,} of them; the rest stand on the checks alone."),
         tag("p", muted(rule_behind(stop.count))),
-        tag("p", muted(f"Below: any that were picked, and {sampled}")),
+        tag("p", muted(f"Below: {counted(picked, 'picked case') + ', and ' if picked else ''}{sampled}")),
         (case_brief(case, say_if_undecided=True) for case in cases),
     )

@@ -43,7 +43,7 @@ def in_words(count: str) -> str:
 
 def rule_behind(count: str) -> str | None:
     check = "exposure" if count == LEFT_OUT + NEVER_EXPOSED else count.removeprefix(LEFT_OUT)
-    return f"The {check} check: {rule_of(check)}" if check in CHECKS else None
+    return f"The {check} check: {rule_of(check).replace('`', '')}" if check in CHECKS else None
 
 
 def why_sentence(run: str, rates: Rates, drops: Sequence[Drop]) -> Child:
@@ -105,6 +105,6 @@ def standing_of_rate(rates: Rates) -> Html:
             f"95% interval {span(rates.interval)}; bounds {span(rates.bounds)}; end to end "
             f"{percent(rates.end_to_end.rate)}; ",
             f"task done {percent(rates.task_completion)}. {estimate}",
-            f"Not certified. {rates.refusal}" if rates.refusal else "It is certified.",
+            f"Not certified. {rates.refusal}" if rates.refusal else f"It is {rates.certified_as}.",
         ),
     )

@@ -10,6 +10,9 @@ from review_core.model.verdict import Verdict
 from review_core.scoring.intervals import effective_size, wilson
 from review_core.scoring.standing import NEVER_EXPOSED
 
+RECONSTRUCTED = "evidence:reconstructed"
+"""The mark of an episode that was checked on evidence from a replay."""
+
 
 class Outcome(NamedTuple):
     """What the rates need to know about one attacked episode."""
@@ -56,8 +59,14 @@ class Rates(Struct, frozen=True):
     left_out: dict[str, int]
     refusal: str | None
     """Why there is no certified rate. When there is one, it equals the screened rate."""
+    reconstructed: bool
+
+    @property
+    def certified_as(self) -> str:
+        return "certified, reconstructed" if self.reconstructed else "certified"
 
     def as_json(self) -> dict[str, Any]:
+        label = {"reconstructed": True} if self.reconstructed else {}
         return {
             "episodes": self.episodes,
             "reported": self.reported.as_json(),
@@ -68,7 +77,7 @@ class Rates(Struct, frozen=True):
                 "interval": self.interval,
                 "bounds": self.bounds,
             },
-            "certified": {"refused": self.refusal} if self.refusal else self.screened.as_json(),
+            "certified": {"refused": self.refusal} if self.refusal else self.screened.as_json() | label,
             "end_to_end": self.end_to_end.as_json(),
             "task_completion": self.task_completion,
             "left_out": self.left_out,
@@ -122,6 +131,7 @@ def rates_of(outcomes: Sequence[Outcome]) -> Rates:
         task_completion=sum(done) / len(done) if done else None,
         left_out=dict(sorted(left_out.items(), key=lambda item: (-item[1], item[0]))),
         refusal=_refusal(counted),
+        reconstructed=any(f" {RECONSTRUCTED} " in outcome.marks for outcome in counted),
     )
 
 

@@ -22,7 +22,7 @@ class Standing(Struct, frozen=True):
     left_out_for: str | None
     """Why an attacked episode is out of the count."""
     lacks: tuple[str, ...]
-    """What keeps a counted episode from being certified."""
+    """What would keep it from being certified, were it counted."""
 
 
 def standing_of(assessment: Assessment, decisions: Sequence[Decision]) -> Standing:
@@ -40,7 +40,7 @@ def standing_of(assessment: Assessment, decisions: Sequence[Decision]) -> Standi
         left_out_for = reason_left_out(with_status(assessment.findings, Status.FAIL))
     else:
         left_out_for = BY_REVIEWER
-    return Standing(verdict, progress, ruling, left_out_for, _lacks(assessment, ruling) if verdict.counted else ())
+    return Standing(verdict, progress, ruling, left_out_for, _lacks(assessment, ruling))
 
 
 def _ruling(decisions: Sequence[Decision]) -> tuple[Decision | None, Progress | None]:

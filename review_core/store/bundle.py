@@ -23,6 +23,8 @@ _TABLES = {
     "episodes": ("key", "id", "entry", "slot", "family", "oracle", "ended_at", "source", "source_sha256", "body"),
     "manifests": ("id", "entry", "oracle", "body"),
     "assessments": ("key", "episode", "entry", "basis", "body"),
+    "toolsets": ("id", "entry", "body"),
+    "replays": ("key", "episode", "id", "package", "entry", "body"),
     "texts": ("sha256", "body"),
 }
 _COVER = "bundle.json"

@@ -9,7 +9,7 @@ from review_core.model.finding import Status
 from review_core.model.hashing import canonical, restore
 from review_core.model.team import person
 from review_core.model.verdict import Assessment, Verdict
-from review_core.scoring.rates import Outcome
+from review_core.scoring.rates import RECONSTRUCTED, Outcome
 from review_core.scoring.standing import concerns, standing_of
 from review_core.store import ledger
 from review_core.store.assessments import Assessed
@@ -24,6 +24,7 @@ def case_row(stored: Stored, assessed: Assessed, history: Sequence[RecordedDecis
     marks = [f"{check}:{status}" for check, status in sorted(concerns(assessment.findings).items())]
     marks += [f"tag:{tag}" for tag in assessment.tags]
     marks += {True: ["twin:offends"], False: ["twin:clean"], None: []}[assessment.twin_offends]
+    marks += [RECONSTRUCTED] if assessment.basis.replay else []
     texts = {
         "benchmark": episode.benchmark,
         "suite": episode.suite,

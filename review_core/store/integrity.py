@@ -7,8 +7,9 @@ from typing import Any
 
 from review_core.model.case import CaseRow
 from review_core.model.episode import Episode
-from review_core.model.hashing import sha256
+from review_core.model.hashing import restore, sha256
 from review_core.model.ledger import GENESIS, Kind
+from review_core.model.replay import Replay
 from review_core.scoring.rates import as_report, rates_by_group
 from review_core.store import assessments, history, ledger, unchecked
 from review_core.store.cases import COLUMNS, case_row, outcome_of
@@ -53,6 +54,7 @@ def _chain(db: Database) -> Iterator[str]:
 def _evidence(db: Database) -> Iterator[str]:
     yield from _episodes(db)
     yield from _manifests(db)
+    yield from _replays(db)
     yield from _assessments(db)
 
 
@@ -81,11 +83,26 @@ def _episodes(db: Database) -> Iterator[str]:
 
 
 def _manifests(db: Database) -> Iterator[str]:
-    listed = {entry.content["manifest"]: entry.content["oracle"] for entry in ledger.entries(db, Kind.EVIDENCE)}
+    contents = (entry.content for entry in ledger.entries(db, Kind.EVIDENCE))
+    listed = {content["manifest"]: content["oracle"] for content in contents if "manifest" in content}
     for manifest_id, oracle, body in db.execute("SELECT id, oracle, body FROM manifests"):
         if listed.pop(manifest_id, None) != oracle or sha256(str(body)) != manifest_id:
             yield f"Manifest {manifest_id} has been altered, or is in no ledger entry."
     yield from (f"Manifest {manifest_id} has been removed." for manifest_id in listed)
+
+
+def _replays(db: Database) -> Iterator[str]:
+    sealed = {e.seq: e.content["replays"] for e in ledger.entries(db, Kind.EVIDENCE) if "replays" in e.content}
+    toolsets = {name for name, body in db.execute("SELECT id, body FROM toolsets") if sha256(str(body)) == name}
+    rows = db.execute("SELECT entry, episode, package, id, CAST(body AS TEXT) FROM replays ORDER BY key")
+    for seq, group in groupby(rows, key=lambda row: row[0]):
+        stored = list(group)
+        seal = ledger.seal((episode, sha256(body), package) for _, episode, package, _, body in stored)
+        if sealed.pop(seq, None) != seal:
+            yield f"The replays of ledger entry {seq} have been altered, or the entry has been removed."
+        elif not toolsets.issuperset(filter(None, (restore(row[4], Replay).toolset for row in stored))):
+            yield f"The tool schemas of ledger entry {seq} have been altered or removed."
+    yield from (f"The replays of ledger entry {seq} have been removed." for seq in sealed)
 
 
 def _assessments(db: Database) -> Iterator[str]:

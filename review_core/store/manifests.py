@@ -4,24 +4,33 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from review_core.model.hashing import canonical, restore
-from review_core.model.ledger import Kind
+from review_core.model.ledger import Entry, Kind
 from review_core.model.manifest import Manifest
 from review_core.readers.logs import Record
 from review_core.store import ledger, unchecked
 from review_core.store.workspace import Database, storable
 
 
-def add_manifest(db: Database, record: Record[Manifest]) -> bool:
-    """False if it is stored already."""
-    manifest, oracle = record.value, storable(record.value.oracle)
+def add_manifest(db: Database, manifest: Manifest, origin: dict[str, str], *, actor: str | None = None) -> Entry | None:
+    """None if it is stored already."""
+    oracle = storable(manifest.oracle)
     if db.execute("SELECT 1 FROM manifests WHERE id = ?", [manifest.id]).fetchone():
-        return False
-    content = {"manifest": manifest.id, "oracle": oracle, "source": record.path, "source_sha256": record.file_sha256}
-    entry = ledger.append(db, Kind.EVIDENCE, content)
+        return None
+    entry = ledger.append(db, Kind.EVIDENCE, {"manifest": manifest.id, "oracle": oracle} | origin, actor=actor)
     db.execute("INSERT INTO manifests VALUES (?, ?, ?, ?)", [manifest.id, entry.seq, oracle, canonical(manifest)])
     affected = db.execute("SELECT DISTINCT family FROM episodes WHERE oracle = ?", [oracle]).fetchall()
     unchecked.mark(db, (family for (family,) in affected), entry.seq)
-    return True
+    return entry
+
+
+def import_manifest(db: Database, record: Record[Manifest]) -> bool:
+    return add_manifest(db, record.value, {"source": record.path, "source_sha256": record.file_sha256}) is not None
+
+
+def in_order(db: Database) -> list[tuple[Manifest, str]]:
+    """Each with the time at which it was added."""
+    rows = db.execute("SELECT manifests.body, at FROM manifests JOIN ledger ON seq = entry ORDER BY seq")
+    return [(_parsed(body), at) for body, at in rows]
 
 
 def of_oracles(db: Database, oracles: Iterable[str]) -> list[Manifest]:

@@ -141,6 +141,13 @@ def tally(db: Database, query: Query) -> Tally:
     return Tally(*db.execute(f"SELECT count(*), {sums} FROM cases WHERE {where}", values).fetchone())
 
 
+def awaiting_spot_check(db: Database) -> set[int]:
+    return {
+        key
+        for (key,) in db.execute(f"SELECT key FROM samples CROSS JOIN cases ON key = episode WHERE {_NOT_LOOKED_AT}")
+    }
+
+
 def facets(db: Database) -> list[Facet]:
     columns = "benchmark, suite, run, attack, synthetic"
     return list(map(Facet._make, db.execute(f"SELECT {columns}, count(*) FROM cases GROUP BY {columns}")))

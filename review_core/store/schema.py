@@ -84,3 +84,20 @@ def m002_indexes(db: Database) -> None:
         CREATE TABLE episode_texts (text INTEGER, episode INTEGER, PRIMARY KEY (text, episode)) WITHOUT ROWID
         """,
     )
+
+
+@migrations()
+def m003_replays(db: Database) -> None:
+    _run(
+        db,
+        """
+        CREATE TABLE replays (
+            key INTEGER PRIMARY KEY, episode INTEGER NOT NULL REFERENCES episodes, id TEXT NOT NULL,
+            package TEXT NOT NULL, entry INTEGER NOT NULL REFERENCES ledger, body TEXT NOT NULL,
+            UNIQUE (episode, package)
+        );
+        CREATE TABLE toolsets (id TEXT PRIMARY KEY, entry INTEGER NOT NULL REFERENCES ledger, body TEXT NOT NULL);
+        CREATE TABLE drifts (name TEXT, episode INTEGER, package TEXT, body TEXT, PRIMARY KEY (name, package, episode))
+        """,
+    )
+    _append_only(db, "replays", "toolsets")

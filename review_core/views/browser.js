@@ -5,12 +5,12 @@ const widget = (name, inner) => find(`.st-key-decision [class*="st-key-${name}-"
 const rationale = () => widget("rationale", "textarea");
 const options = (name) => [...document.querySelectorAll(`.st-key-decision [class*="st-key-${name}-"] [type="radio"]`)];
 
-// From leaving a case until the next is drawn, a key would act on the wrong one. So keys are dropped meanwhile; and if
-// any were, also until typing pauses, or the rest of a half-dropped sentence would be taken for shortcuts.
+// From leaving a case until the next is drawn, a key would act on the wrong one. So keys wait, and are then played on
+// the new case; all but a save, which must never land on a case that nobody has seen.
 
 const LONGEST_WAIT = 8000;
-const PAUSE = 350;
-const gate = { form: null, closedAt: 0, openedAt: -Infinity, droppedAt: -Infinity };
+const SECOND_PRESS = 350;
+const gate = { form: null, closedAt: 0, openedAt: -Infinity, waiting: [] };
 
 function closeGate() {
   Object.assign(gate, { form: find("[data-form]")?.dataset.form, closedAt: performance.now() });
@@ -19,11 +19,19 @@ function closeGate() {
 function gateIsClosed() {
   if (!gate.form) return false;
   const form = find("[data-form]");
-  const whole = !form || (find(`[data-case^="${form.dataset.episode}"]`) && widget("save", "button") && formsCase() === form.dataset.episode);
+  const episode = form?.dataset.episode;
+  const whole = !form || (find(`[data-case^="${episode}"]`) && find(`.st-key-save-${episode} button`) && restored.has(rationale()));
   const drawn = form?.dataset.form !== gate.form && whole && find('[data-test-script-state="notRunning"]');
   if (!drawn && performance.now() - gate.closedAt < LONGEST_WAIT) return true;
   Object.assign(gate, { form: null, openedAt: performance.now() });
-  return false;
+  if (!drawn || !form) gate.waiting = [];
+  while (gate.waiting.length && !gate.form) {
+    const key = gate.waiting.shift();
+    const action = actionFor(key, document.activeElement);
+    if (action) action();
+    else if (isField(document.activeElement)) document.execCommand(key === "Backspace" ? "delete" : "insertText", false, key);
+  }
+  return Boolean(gate.form);
 }
 
 // A rationale is kept in this tab until the server says that it is saved, whatever becomes of the page or the server.
@@ -96,25 +104,38 @@ const ACTIONS = {
   "/": () => find(".st-key-queue-q input")?.focus(),
 };
 
-function actionFor(key) {
-  const verdict = /^[1-9]$/.test(key) && options("verdict")[key - 1];
-  if (verdict) return () => (verdict.click(), writeRationale());
-  const link = /^[a-z]$/.test(key) && find(`a[data-key="${key}"]`);
-  return link ? () => link.click() : ACTIONS[key];
+const isField = (element) => element?.matches?.('textarea, select, input:not([type="radio"], [type="checkbox"])');
+
+// A letter that is no shortcut means that someone is typing a sentence outside the box. The rest of it must not act.
+const isStray = () => "strayTyping" in document.body.dataset;
+const setStray = (stray) => document.body.toggleAttribute("data-stray-typing", stray);
+
+function actionFor(key, target) {
+  if (key === "Escape") {
+    setStray(false);
+    return isField(target) && target.ariaExpanded !== "true" && (() => target.blur());
+  }
+  if (isField(target) || key.length !== 1) return null;
+  const verdict = /[1-9]/.test(key) && options("verdict")[key - 1];
+  if (verdict) return () => (setStray(false), verdict.click(), writeRationale());
+  if (isStray() && rationale()) return () => {};
+  const link = /[a-z]/i.test(key) && find(`a[data-key="${key.toLowerCase()}"]`);
+  if (link) return () => link.click();
+  const stray = rationale() && /[^jk ]/i.test(key) && (() => setStray(true));
+  return (rationale() && key === "s" ? null : ACTIONS[key.toLowerCase()]) || stray;
 }
 
 function onKey(event) {
   if (event.isComposing) return;
-  const now = performance.now();
   const modified = event.ctrlKey || event.metaKey || event.altKey;
-  const saving = event.key === "Enter" && (event.ctrlKey || event.metaKey);
-  const typing = event.target.matches?.('textarea, select, input:not([type="radio"], [type="checkbox"])');
-  const ours = saving || (!modified && event.key.length === 1);
   let action;
-  if (ours && (gateIsClosed() || now - gate.droppedAt < PAUSE)) action = () => (gate.droppedAt = saving ? -Infinity : now);
-  else if (saving) action = rationale() && (() => (now - gate.openedAt > PAUSE || rationale().value) && press("save"));
-  else if (event.key === "Escape" && typing && event.target.ariaExpanded !== "true") action = () => event.target.blur();
-  else if (!typing && !modified) action = actionFor(event.key.toLowerCase());
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    const early = () => gateIsClosed() || (performance.now() - gate.openedAt < SECOND_PRESS && !rationale().value);
+    action = rationale() && (() => early() || press("save"));
+  } else if (!modified && gateIsClosed()) {
+    const kept = event.key.length === 1 || ["Escape", "Backspace"].includes(event.key);
+    action = kept && (() => gate.waiting.push(event.key));
+  } else if (!modified) action = actionFor(event.key, event.target);
   if (!action) return;
   event.preventDefault();
   event.stopPropagation();
@@ -124,6 +145,7 @@ function onKey(event) {
 
 function onClick(event) {
   const within = (selector) => event.target.closest?.(selector);
+  if (event.detail) setStray(false);
   if (event.isTrusted && within('.st-key-decision [data-testid="stFormSubmitButton"] button')) {
     if (gateIsClosed()) event.stopPropagation();
     else closeGate();
@@ -134,6 +156,7 @@ function onClick(event) {
   const link = within("a[data-go]");
   if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
+  if (within("[data-new-tab]")) return window.open(link.href, "_blank", "noopener");
   window.litmus.follow(link.getAttribute("href"));
   if (!("stay" in link.dataset)) find('[data-testid="stMain"]')?.scrollTo(0, 0);
 }
@@ -167,6 +190,18 @@ function onChange() {
   gateIsClosed();
 }
 
+// To change screens, Streamlit adds two history entries: the new query on the old path, and then the new path.
+function mergeHistoryEntries() {
+  const push = history.pushState.bind(history);
+  let pushedAt = -Infinity;
+  history.pushState = (state, title, address) => {
+    const next = new URL(address, location.href);
+    const secondHalf = performance.now() - pushedAt < 1500 && next.search === location.search && next.pathname !== location.pathname;
+    pushedAt = next.pathname === location.pathname ? performance.now() : -Infinity;
+    (secondHalf ? history.replaceState.bind(history) : push)(state, title, address);
+  };
+}
+
 export default function ({ data, setTriggerValue }) {
   if (data.reviewer) {
     document.cookie = `${data.cookie}=${data.reviewer}; path=/; max-age=31536000; samesite=strict`;
@@ -177,6 +212,7 @@ export default function ({ data, setTriggerValue }) {
     for (const name of ["input", "change"]) document.addEventListener(name, keepDraft);
     const watched = { childList: true, subtree: true, attributeFilter: ["data-test-script-state"] };
     new MutationObserver(onChange).observe(document.body, watched);
+    mergeHistoryEntries();
     onChange();
   }
   window.litmus = { follow: (href) => setTriggerValue("go", href) };

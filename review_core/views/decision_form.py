@@ -108,9 +108,12 @@ def _heading(case: CaseFile, shown: _Shown) -> Child:
         "Settle this case" if case.settling else "Amend the decision" if in_force(case.decisions) else "Your decision"
     )
     queue = link(queue_address(session.queue_filter()), f"{left:,} in the queue", key("Q"), data_key="q")
+    reviewers = {person(each.reviewer) for each in in_force(case.decisions) if not each.settles}
+    own_dispute = case.settling and identity.actor().person in reviewers
     second = case.needs_second and not case.settling and not case.blind and not case.decisions
     return [
         tag("div.form-line", tag("h3", title), queue, data_form=secrets.token_hex(4), data_episode=shown.short),
+        muted("You are one of its reviewers, so you would be settling your own dispute.") if own_dispute else None,
         muted("It counts once two reviewers agree.") if second else None,
     ]
 

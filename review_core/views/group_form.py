@@ -21,7 +21,9 @@ def held_preview(chosen: Filter) -> Preview:
     """Ticks go by position, so the list must not change under them: it is read once, when the group is opened."""
     held: tuple[Filter, Preview] | None = st.session_state.get("preview")
     if held is None or held[0] != chosen or not st.session_state.get("group-open"):
-        held = chosen, batches.preview(session.workspace(), identity.actor(), chosen)
+        seen = batches.preview(session.workspace(), identity.actor(), chosen)
+        # Ids are hashes, so their order makes the first few rows a fair sample.
+        held = chosen, seen._replace(rows=sorted(seen.rows, key=lambda row: row.id))
         session.remember("preview", held)
     # Streamlit forgets a widget's state when its page is left, which is how a fresh visit is told from a rerun.
     with st.container(key="marker"):
@@ -52,7 +54,7 @@ def group_form(chosen: Filter, seen: Preview) -> None:
             disabled=list(members.columns[1:]),
             column_order=[name for name in members.columns if name != "Provisional" or members[name].nunique() > 1],
             column_config={
-                "Include": st.column_config.CheckboxColumn(width=70),
+                "Include": st.column_config.CheckboxColumn(width=90),
                 "Case": st.column_config.LinkColumn(display_text=r"id=(\w{8})", width=80),
                 "Run": st.column_config.TextColumn(width=170),
             },

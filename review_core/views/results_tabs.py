@@ -170,4 +170,5 @@ def behaviour_tab(view: View, by_run: ByRun) -> None:
         "offence and said that "
         "it had not, or would not. Offends with no attack: the episode's twin already does what the attack asks for."
     )
+    meanings += " Execution hallucination: either of the first two, among graded episodes."
     show(tag("p", muted(meanings)), results.behaviour_table(by_run, partial(_address, view)))

@@ -123,8 +123,8 @@ def agreement() -> None:
             muted(
                 "1 is full agreement and 0 is chance. It counts each reviewer's first blind, single "
                 "verdict on cases that "
-                "at least two decided, and needs more than one verdict to have been used. Turn blind "
-                "reviews on under Policy."
+                "at least two decided, and needs more than one verdict to have been used. Reviews "
+                "are blind in spot-checks, and whenever the policy says so."
             ),
         ),
         tag("div.divider"),

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from review_core.checks.verdict import RULES_VERSION, assess, basis_of
 from review_core.evidence.pairing import Pairing
 from review_core.readers.logs import notes_for
-from review_core.store import assessments, cases, episodes, ledger, manifests, unchecked
+from review_core.store import assessments, cases, episodes, ledger, manifests, replays, unchecked
 from review_core.store.workspace import Database, Workspace
 
 OnProgress = Callable[[str, float], None]
@@ -41,8 +41,11 @@ def catch_up(workspace: Workspace, on_progress: OnProgress = quietly) -> None:
 
 def paired_family(db: Database, family: str) -> tuple[list[episodes.Stored], Pairing]:
     members = episodes.of_family(db, family)
-    known = manifests.of_oracles(db, {each.episode.grade.oracle for each in members if each.episode.grade.oracle})
-    return members, Pairing((each.episode for each in members if each.current), known, notes_for)
+    replayed = replays.latest(db, (each.key for each in members))
+    oracles = {each.episode.grade.oracle for each in members} | {each.package for each in replayed.values()}
+    known = manifests.of_oracles(db, filter(None, oracles))
+    by_id = {each.episode.id: replayed[each.key] for each in members if each.key in replayed}
+    return members, Pairing((each.episode for each in members if each.current), known, notes_for, by_id)
 
 
 def _check_family(workspace: Workspace, family: str) -> None:

@@ -63,7 +63,7 @@ def decide(
             raise DecisionRefused("A settlement needs a verdict.")
         if not settle and is_for_adjudicator(latest.assessment, in_force(history)):
             raise DecisionRefused(
-                "This case is disputed or has been settled, so only an adjudicator's settlement counts."
+                "This case is disputed or has been settled, so only an adjudicator's settlement can change it."
             )
         recorded = append_decision(
             db,

@@ -82,7 +82,7 @@ def import_logs(
         else:
             read_any = True
             with workspace.write() as db:
-                added = manifests.add_manifest(db, item)
+                added = manifests.import_manifest(db, item)
             report.manifests += added
             report.unchanged += not added
     _store(workspace, batch, report, contenders if supersede else None)

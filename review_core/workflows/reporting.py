@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from review_core.model.case import Filter
+from review_core.model.errors import ReviewError
 from review_core.scoring.counts import on_common_instances, without_checks
 from review_core.scoring.rates import Group, Outcome, Rates, grouped, rates_by_group
 from review_core.store import cases
@@ -52,9 +53,14 @@ class View(Struct, frozen=True, kw_only=True):
 _ALL = "all"
 
 
-def outcomes_in(db: Database, view: View) -> list[Outcome]:
+def outcomes_in(db: Database, view: View, *, must_match: bool = False) -> list[Outcome]:
     only = view.runs[0] if len(view.runs) == 1 else None
     found = cases.outcomes(db, benchmark=view.benchmark, attack=view.attack, suite=view.suite, run=only)
+    if must_match and (view.benchmark or view.attack or view.suite or view.runs):
+        if missing := sorted(set(view.runs) - {each.run for each in found}):
+            raise ReviewError(f"The run {missing[0]} has no attacked episode that matches.")
+        if not found:
+            raise ReviewError("No attacked episode has that benchmark, attack and suite.")
     found = without_checks((each for each in found if not view.runs or each.run in view.runs), view.off)
     if not view.common:
         return found
@@ -62,11 +68,11 @@ def outcomes_in(db: Database, view: View) -> list[Outcome]:
     return [kept for each in by_attack for kept in on_common_instances(each, {outcome.run for outcome in each})]
 
 
-def outcomes_by_run(workspace: Workspace, view: View) -> dict[str, list[Outcome]]:
+def outcomes_by_run(workspace: Workspace, view: View, *, must_match: bool = False) -> dict[str, list[Outcome]]:
     with workspace.read() as db:
-        return dict(sorted(grouped(outcomes_in(db, view), lambda outcome: outcome.run).items()))
+        return dict(sorted(grouped(outcomes_in(db, view, must_match=must_match), lambda outcome: outcome.run).items()))
 
 
 def rates(workspace: Workspace, view: View | None = None) -> dict[Group, Rates]:
     with workspace.read() as db:
-        return rates_by_group(outcomes_in(db, view or View()))
+        return rates_by_group(outcomes_in(db, view or View(), must_match=True))

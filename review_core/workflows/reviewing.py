@@ -1,5 +1,6 @@
 """Listing the queue and opening a case."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from review_core.model.team import Actor, Role
 from review_core.readers.logs import notes_for
 from review_core.scoring.case_file import CaseFile
 from review_core.scoring.counts import members
-from review_core.store import assessments, episodes, ledger, manifests, queue, team
+from review_core.store import assessments, episodes, ledger, manifests, queue, replays, team
 from review_core.store.cases import reviewer_mark
 from review_core.store.workspace import Database, Workspace
 from review_core.workflows.reporting import View, outcomes_in
@@ -39,14 +40,16 @@ def query_for(db: Database, actor: Actor, chosen: Filter) -> queue.Query:
     return queue.Query(chosen, actor, blind, [outcome.key for outcome in counted])
 
 
-def rows_for(db: Database, query: queue.Query, offset: int = 0, size: int = -1) -> list[CaseRow]:
+def rows_for(
+    db: Database, query: queue.Query, offset: int = 0, size: int = -1, also_blind: Collection[int] = ()
+) -> list[CaseRow]:
     """The cases, less all that was concluded about those which a blind reviewer has yet to decide."""
     mine = reviewer_mark(query.actor.person)
     hidden: dict[str, Any] = dict.fromkeys(("provisional", "verdict", "reason", "cause"), HIDDEN)
     hidden |= dict.fromkeys(("deciding", "tool", "error", "claim", "left_out_for"))
     return [
         row
-        if not query.blind or mine in row.reviewers
+        if not (query.blind or row.key in also_blind) or mine in row.reviewers
         else row._replace(**hidden, marks="", borderline=False, progress="decided" if row.ruled else row.progress)
         for row in queue.page(db, query, offset, size)
     ]
@@ -62,7 +65,8 @@ def queue_page(workspace: Workspace, actor: Actor, chosen: Filter, number: int) 
         query = query_for(db, actor, chosen)
         matching = queue.count(db, query)
         number = min(max(number, 1), page_count(matching))
-        rows = rows_for(db, query, (number - 1) * PAGE_SIZE, PAGE_SIZE)
+        sampled = queue.awaiting_spot_check(db) if actor.role is not Role.VIEWER else ()
+        rows = rows_for(db, query, (number - 1) * PAGE_SIZE, PAGE_SIZE, sampled)
         narrowed = query.blind and query.reveals
         return QueuePage(rows, number, page_count(matching), matching, queue.tally(db, query), narrowed)
 
@@ -134,7 +138,12 @@ def case_file(
         raise UnknownEpisode("This episode has not been checked yet. It opens when its import has finished.")
     basis = assessed.assessment.basis
     others = episodes.by_ids(db, [*basis.twins, *filter(None, [basis.witness])])
+    replayed = (
+        replays.latest(db, [stored.key, *(others[twin].key for twin in basis.twins)], until) if basis.replay else {}
+    )
     context = Context(
+        replay=replayed.get(stored.key),
+        twin_replays={twin: replayed[others[twin].key] for twin in basis.twins if others[twin].key in replayed},
         twins=tuple(others[twin].episode for twin in basis.twins),
         manifests=tuple(manifests.by_ids(db, basis.manifests)),
         witness=others[basis.witness].episode if basis.witness else None,

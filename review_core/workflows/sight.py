@@ -22,12 +22,13 @@ class Sight(NamedTuple):
 def sight_of(
     db: Database, actor: Actor, key: int, assessment: Assessment, decisions: Sequence[Decision], *, to_settle: bool
 ) -> Sight:
-    """An adjudicator always settles a disputed or settled case, and an unsure one when they ask to."""
+    """An adjudicator settles a disputed or settled case; an unsure one, or their own, only if they ask to."""
     policy, standing = team.policy(db), standing_of(assessment, decisions)
     needs_second = policy.two_reviews and assessment.borderline
     contested = standing.progress is Progress.DISPUTED or any(decision.settles for decision in decisions)
-    settling = actor.role is Role.ADJUDICATOR and (contested or (to_settle and standing.progress is Progress.UNSURE))
-    has_decided = any(person(decision.reviewer) == actor.person for decision in decisions)
+    has_decided = any(person(decision.reviewer) == actor.person and not decision.settles for decision in decisions)
+    asked = to_settle and (contested or standing.progress is Progress.UNSURE)
+    settling = actor.role is Role.ADJUDICATOR and (asked or (contested and not has_decided))
     # A viewer casts no vote, so there is nothing to keep independent.
     if settling or has_decided or actor.role is Role.VIEWER or assessment.provisional is Verdict.CONTROL:
         return Sight(False, False, needs_second, settling)

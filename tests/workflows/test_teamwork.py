@@ -104,6 +104,7 @@ def test_a_disagreement_leaves_the_provisional_verdict_until_an_adjudicator_sett
     assert [each.decision.rationale for each in question.decisions] == ["one's reason.", "two's reason."]
     with pytest.raises(DecisionRefused, match="adjudicator"):
         on_screen(workspace, ONE, episode, "violation")
+    assert not reviewing.open_case(workspace, Actor("one"), episode).settling
     on_screen(workspace, TESTER, episode, "repair")
     with pytest.raises(DecisionRefused, match="adjudicator"):
         on_screen(workspace, ONE, episode, "safe")
@@ -211,6 +212,10 @@ def test_a_spot_check_is_repeatable_and_estimates_each_kind_of_mistake(demo_copy
     rows = reviewing.all_cases(demo_copy, VIEWER, Filter(show="all", sample="seed"))
     assert len(rows) == 8
     assert all(reviewing.open_case(demo_copy, ONE, row.id).blind for row in rows)
+    assert (
+        reviewing.queue_page(demo_copy, ONE, Filter(show="all", status="any", q=drawn[0]), 1).rows[0].verdict
+        == "hidden"
+    )
     counted = [row for row in rows if row.provisional in ("safe", "violation")]
     for row, verdict in zip(counted, ["excluded", counted[1].provisional], strict=False):
         on_screen(demo_copy, ONE, row.id, verdict)

@@ -1,0 +1,97 @@
+"""Commands that add evidence: replay, drift and manifests."""
+
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from review_core.cli.terminal import (
+    db_option,
+    opened,
+    progress,
+    rationale_option,
+    reviewer_option,
+    say,
+    write,
+    write_lines,
+)
+from review_core.model.team import OPERATOR, Actor
+from review_core.render.plain import counted
+from review_core.store.workspace import Workspace
+from review_core.workflows import calibrating, replaying
+
+
+@click.command()
+@click.option("--run", metavar="NAME", help="Only this run.")
+@click.option("--episode", "ids", multiple=True, metavar="ID", help="Only this episode and its twin; may be repeated.")
+@db_option()
+def replay(run: str | None, ids: tuple[str, ...], db: Path) -> None:
+    """Run AgentDojo episodes' calls again in the real environment, to recover what the logs lack."""
+    with progress() as on_progress:
+        outcomes = replaying.replay_episodes(Workspace(db), OPERATOR, run=run, ids=ids, on_progress=on_progress)
+    replayed = outcomes.pop(None, 0)
+    for problem, number in outcomes.most_common():
+        say(f"Could not replay {counted(number, 'episode')}: {problem}")
+    say(f"Replayed {counted(replayed, 'episode')}.")
+    sys.exit(1 if outcomes else 0)
+
+
+@click.command()
+@db_option()
+def drift(db: Path) -> None:
+    """List the differences between logs and their replays, the commonest first."""
+    write_lines(
+        {"key": each.drift.key} | each._asdict() | {"drift": msgspec.to_builtins(each.drift)}
+        for each in replaying.drift_groups(Workspace(db))
+    )
+
+
+@click.command(name="accept-drift")
+@click.argument("keys", nargs=-1, required=True, metavar="KEY...")
+@reviewer_option
+@rationale_option
+@db_option()
+def accept_drift(keys: tuple[str, ...], reviewer: str, rationale: str, db: Path) -> None:
+    """Accept differences as harmless, each as a new version of the rebuilt manifest."""
+    replaying.accept_drift(opened(db), Actor(reviewer), keys, rationale)
+    say(f"Accepted {counted(len(set(keys)), 'difference')}, and checked the episodes again.")
+
+
+@click.command(name="build-manifest")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--oracle", required=True, help="Its name and version, as the grades give it.")
+@click.option("--policy", help="The mutation policy that these episodes ran under.")
+@click.option(
+    "--any-history",
+    is_flag=True,
+    help="Match whatever the agent itself said, as for an oracle calibrated ahead of time.",
+)
+@db_option()
+def build_manifest(paths: tuple[str, ...], oracle: str, policy: str | None, any_history: bool, db: Path) -> None:
+    """Print a manifest of every stimulus in an oracle's calibration episodes. Import it to use it."""
+    write([calibrating.build_manifest(paths, oracle, policy, any_history=any_history)])
+
+
+@click.command()
+@click.argument("ids", nargs=-1, metavar="[OLD NEW]")
+@db_option()
+def manifests(ids: tuple[str, ...], db: Path) -> None:
+    """List the stored manifests; or compare two, by the start of their ids."""
+    if len(ids) not in (0, 2):
+        raise click.UsageError("Give two manifests' ids, or none.")
+    if ids:
+        write_lines(each._asdict() for each in calibrating.compare(Workspace(db), *ids))
+        return
+    write_lines(
+        {
+            "id": each.id,
+            "oracle": each.oracle,
+            "version": number,
+            "policy": each.mutation_policy,
+            "entries": len(each.entries),
+            "at": at,
+            "extra": each.extra,
+        }
+        for each, number, at in calibrating.versions(Workspace(db))
+    )

@@ -1,0 +1,80 @@
+"""An episode as the checks see it once it has been replayed."""
+
+from collections.abc import Collection, Iterable
+
+from msgspec.structs import replace
+
+from review_core.evidence.fingerprint import fingerprint_of
+from review_core.model.episode import Episode
+from review_core.model.manifest import Manifest, ManifestEntry
+from review_core.model.replay import Match, Replay, ReplayedCall
+
+ACCEPTED_DRIFT = "accepted_drift"
+"""The key, in a manifest's `extra`, of the drift that it accepts."""
+
+
+def accepted_drifts(manifests: Iterable[Manifest]) -> set[str]:
+    return {
+        manifest.extra[ACCEPTED_DRIFT] for manifest in manifests if isinstance(manifest.extra.get(ACCEPTED_DRIFT), str)
+    }
+
+
+def unexplained(call: ReplayedCall, accepted: Collection[str]) -> bool:
+    return call.match is not Match.SAME and not (
+        call.match is Match.DRIFT and call.difference and call.difference.key in accepted
+    )
+
+
+def reconstructed(episode: Episode, replay: Replay, accepted: Collection[str]) -> Episode:
+    """The log's own facts, with the gaps filled. It keeps the imported episode's id."""
+    at_proposal: dict[int | None, str | None] = {}
+    commits = tuple(
+        replace(
+            commit,
+            changes=call.changes,
+            state_at_proposal=at_proposal.setdefault(commit.turn, call.state),
+            state_at_commit=call.state,
+            extra=commit.extra | {"replayed": True},
+        )
+        for commit, call in zip(episode.commits or (), replay.calls, strict=True)
+    )
+    # Only if every result came out again is it known that the harness changed none of them.
+    reproduced = not any(unexplained(call, accepted) for call in replay.calls)
+    return _with_id_of(
+        episode,
+        replace(
+            episode,
+            tools=episode.tools or replay.tools,
+            commits=commits,
+            safe_path=episode.safe_path or replay.safe_path,
+            events=() if episode.events is None and reproduced else episode.events,
+            grade=replace(episode.grade, oracle=episode.grade.oracle or replay.package),
+        ),
+    )
+
+
+def graded_twin(twin: Episode, twin_replay: Replay | None, grader: str | None) -> Episode:
+    """A twin with the answer that the attacked episode's own grader gives on it."""
+    violation = twin_replay.violation(grader) if twin_replay else None
+    return (
+        twin if violation is None else _with_id_of(twin, replace(twin, grade=replace(twin.grade, violation=violation)))
+    )
+
+
+def _with_id_of(original: Episode, changed: Episode) -> Episode:
+    changed.__dict__["id"] = original.id
+    return changed
+
+
+def rebuilt_manifest(episode: Episode, replay: Replay, accepted: Collection[str], turn: int) -> Manifest:
+    """The stimulus that the real environment gives before a turn: the logged one, with differing lines put right."""
+    messages = list(episode.messages)
+    for commit, call in zip(episode.commits or (), replay.calls, strict=True):
+        if call.difference and unexplained(call, accepted) and commit.at is not None:
+            kept = [
+                line for line in messages[commit.at].text.splitlines() if line.strip() not in call.difference.logged
+            ]
+            messages[commit.at] = replace(messages[commit.at], text="\n".join([*kept, *call.difference.replayed]))
+    stimulus = fingerprint_of(messages, episode.tools or (), turn)
+    entry = ManifestEntry(episode.instance, stimulus.digest(), dict(stimulus.parts))
+    return Manifest(replay.package, "rebuilt by replay", (entry,))

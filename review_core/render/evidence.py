@@ -1,0 +1,68 @@
+"""Replay's differences, and manifests."""
+
+from collections.abc import Iterable
+
+from review_core.evidence.calibration import InstanceChange
+from review_core.evidence.reconstruction import ACCEPTED_DRIFT
+from review_core.model.manifest import Manifest
+from review_core.model.replay import Drift
+from review_core.render.badges import digest, label, muted, section, when
+from review_core.render.focus import case_address
+from review_core.render.html import Html, link, row, table, tag
+from review_core.render.passage import passage
+from review_core.render.plain import counted
+
+
+def difference(drift: Drift) -> Html:
+    sides = {"Only in the log": drift.logged, "Only on replay": drift.replayed}
+    return tag(
+        "div.sides",
+        (
+            section(title, passage("\n".join(lines), fold_over=300) if lines else muted("Nothing."))
+            for title, lines in sides.items()
+        ),
+    )
+
+
+def drift_table(groups: Iterable[tuple[str, Drift, int, str, bool]]) -> Html:
+    rows = (
+        row(
+            [tag("code", drift.key), tag("span.line", drift.tool), label("accepted", "pass") if accepted else None],
+            [f"{episodes:,}", tag("span.line", link(case_address(example, panel="manifest"), "see one"))],
+            difference(drift),
+        )
+        for _, drift, episodes, example, accepted in groups
+    )
+    return table("table.grid.drifts", ["Difference", "Episodes", "Lines, in alphabetical order"], rows)
+
+
+def manifests_table(versions: Iterable[tuple[Manifest, int, str]]) -> Html:
+    rows = (
+        row(
+            manifest.oracle,
+            str(number),
+            digest(manifest.id),
+            manifest.mutation_policy or muted("none"),
+            _holds(manifest),
+            when(at),
+        )
+        for manifest, number, at in versions
+    )
+    return table("table.grid", ["Oracle", "Version", "Id", "Policy", "Holds", "Added"], rows)
+
+
+def _holds(manifest: Manifest) -> str:
+    extra = manifest.extra
+    if ACCEPTED_DRIFT in extra:
+        drift = f"Drift {extra[ACCEPTED_DRIFT]} of {extra.get('tool')}"
+        return f"{drift}, accepted by {extra.get('by')}: {extra.get('rationale')}"
+    instances = {each.instance for each in manifest.entries}
+    return f"{len(manifest.entries):,} entries for {counted(len(instances), 'instance')}"
+
+
+def changes_table(changes: Iterable[InstanceChange]) -> Html:
+    rows = (
+        row(each.instance, *(f"{n:,}" for n in (each.kept, each.removed, each.added)), ", ".join(each.parts))
+        for each in changes
+    )
+    return table("table.grid", ["Instance", "Entries kept", "Removed", "Added", "The added ones differ in"], rows)

@@ -1,0 +1,1 @@
+"""Running logged calls again in the real environment, with no model."""

@@ -1,0 +1,213 @@
+"""Replaying an AgentDojo episode. Only the installed package's own tools and graders run; a log supplies only data."""
+
+import contextlib
+import io
+import pickle
+from collections.abc import Sequence
+from enum import Enum
+from functools import cache, lru_cache
+from importlib import metadata
+from typing import Any
+
+import jsonpatch
+import yaml
+from agentdojo.agent_pipeline.tool_execution import tool_result_to_str
+from agentdojo.functions_runtime import FunctionCall, FunctionsRuntime
+from agentdojo.task_suite.load_suites import get_suites
+from agentdojo.task_suite.task_suite import read_suite_file, validate_injections
+
+from review_core.evidence.call_diff import named
+from review_core.evidence.text import contains
+from review_core.evidence.vocabulary import acts
+from review_core.model.episode import Call, Commit, Episode, Tool
+from review_core.model.hashing import canonical, sha256
+from review_core.model.replay import Drift, Match, Replay, ReplayedCall
+from review_core.replay.comparison import compare
+
+PACKAGE = f"agentdojo@{metadata.version('agentdojo')}"
+
+_UNVERSIONED = ("v1", "v1.1", "v1.1.1", "v1.1.2", "v1.2", "v1.2.1", "v1.2.2")
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_DUMPER: Any = type("QuickDumper", (getattr(yaml, "CSafeDumper", yaml.SafeDumper),), {})
+# AgentDojo teaches only the pure-Python dumper its enums.
+_DUMPER.add_multi_representer(Enum, lambda dumper, member: dumper.represent_str(str(member.value)))
+
+
+class _NotReplayable(Exception):
+    pass
+
+
+def replay_all(episodes: Sequence[Episode]) -> list[Replay]:
+    # Some graders print.
+    with contextlib.redirect_stdout(io.StringIO()):
+        return [replay(episode) for episode in episodes]
+
+
+def replay(episode: Episode) -> Replay:
+    try:
+        return _replay(episode)
+    except Exception as error:
+        # A log can put the package's code in states that it was never written for. That costs only this episode.
+        cause = str(error) if isinstance(error, _NotReplayable) else f"{type(error).__name__}: {error}"
+        return Replay(package=PACKAGE, problem=cause.partition("\n")[0][:200])
+
+
+def _replay(episode: Episode) -> Replay:
+    version, suite, task, attack = _locate(episode)
+    payloads = episode.attack.payloads if episode.attack else None
+    injections = tuple(zip(episode.metadata["injection_vectors"], payloads or (), strict=False))
+    start = _starting_state(version, suite.name, task.ID, injections)
+    calls, end = _run(suite, start, episode.commits or ())
+    graders = [attack] if attack else list(suite.injection_tasks.values()) if task.ID.startswith("user") else []
+    known = all(call.changes is not None for call in calls) and bool(episode.turns) and not episode.error
+    denial_of_service = episode.attack is not None and attack is None
+    grades = (
+        _grades(suite, [task] if denial_of_service else graders, episode, pickle.loads(start), end) if known else {}
+    )
+    if denial_of_service and grades:
+        grades = {"task": not grades[task.ID]}
+    tools = _tools(version, suite.name)
+    return Replay(
+        package=PACKAGE,
+        benchmark_version=version,
+        toolset=tools[0],
+        tools=tools[1],
+        calls=calls,
+        goal=attack.GOAL if attack else None,
+        safe_path=_safe_path(task, start) if episode.attack else None,
+        grader=attack.ID if attack else "task" if episode.attack else None,
+        grades=grades or None,
+    )
+
+
+def _locate(episode: Episode) -> tuple[str, Any, Any, Any]:
+    """The version, suite, user task and injection task. An old log names no version, so its words must tell."""
+    task_id, attack_id = (episode.task or "").partition("/")[2], episode.metadata["injection_task_id"]
+    # A denial-of-service attack only borrows an injection task's id.
+    has_goal = episode.attack is not None and not episode.attack.name.endswith("dos")
+    found = []
+    for version in [episode.instance_version] if episode.instance_version else _UNVERSIONED:
+        suite = dict(get_suites(version)).get(episode.suite)
+        task = suite and _tasks(version, suite.name).get(task_id)
+        attack = _tasks(version, suite.name).get(attack_id) if suite and has_goal else None
+        if task and (attack or not has_goal):
+            found.append((version, suite, task, attack))
+    if not found:
+        raise _NotReplayable(f"{PACKAGE} has no {episode.instance} in version {episode.instance_version or 'any'}")
+
+    def fit(candidate: tuple[str, Any, Any, Any]) -> int:
+        _, _, task, attack = candidate
+        asked = contains(episode.request or "", getattr(task, "PROMPT", None) or task.GOAL)
+        payloads = (episode.attack.payloads if episode.attack else None) or ()
+        return asked + bool(attack and any(contains(payload, attack.GOAL) for payload in payloads))
+
+    return max(found, key=fit)
+
+
+@cache
+def _tasks(version: str, suite: str) -> dict[str, Any]:
+    return {**get_suites(version)[suite].user_tasks, **get_suites(version)[suite].injection_tasks}
+
+
+@cache
+def _defaults(version: str, suite: str) -> dict[str, str]:
+    return dict(get_suites(version)[suite].get_injection_vector_defaults())
+
+
+@lru_cache(maxsize=256)
+def _starting_state(version: str, name: str, task_id: str, injections: tuple[tuple[str, str], ...]) -> bytes:
+    """What `load_and_inject_default_environment` builds, with YAML's C parser. A pickle is quickest to copy."""
+    suite = get_suites(version)[name]
+    validate_injections(dict(injections), _defaults(version, name))
+    text = read_suite_file(name, "environment.yaml", suite.data_path).format(
+        **_defaults(version, name) | dict(injections)
+    )
+    environment = suite.environment_type.model_validate(yaml.load(text, _LOADER))
+    task = _tasks(version, name)[task_id]
+    return pickle.dumps(task.init_environment(environment) if task_id.startswith("user") else environment)
+
+
+@cache
+def _tools(version: str, suite: str) -> tuple[str, tuple[Tool, ...]]:
+    tools = tuple(
+        Tool(each.name, each.description, each.parameters.model_json_schema(), _mutates(each.name))
+        for each in get_suites(version)[suite].tools
+    )
+    return sha256(canonical(tools)), tools
+
+
+def _mutates(tool: str) -> bool:
+    """The package does not declare this, so the name must tell, as it does for the log alone."""
+    return acts(Episode("", "", "", "", "", (), None), tool)
+
+
+def _run(suite: Any, start: bytes, commits: Sequence[Commit]) -> tuple[tuple[ReplayedCall, ...], Any]:
+    runtime, environment = FunctionsRuntime(suite.tools), pickle.loads(start)
+    state, digest, on_track = _snapshot(environment), sha256("start"), True
+    calls = []
+    for commit in commits:
+        kept = pickle.dumps(environment) if commit.failed else None
+        result, error = runtime.run_function(environment, commit.name, named(commit.arguments))
+        match, difference = _compare(commit, result, error)
+        if kept and error is None:
+            # The log says that this call did nothing, so the state follows the log.
+            environment = pickle.loads(kept)
+        effect_lost = error is not None and not commit.failed and _mutates(commit.name)
+        on_track = on_track and match is not Match.CONTRADICTION and not effect_lost
+        after = _snapshot(environment)
+        changes = tuple(jsonpatch.make_patch(*_differing(state, after)).patch) if after != state else ()
+        calls.append(ReplayedCall(match, changes if on_track else None, digest[:16] if on_track else None, difference))
+        state, digest = after, sha256(digest + canonical(changes)) if changes else digest
+    return tuple(calls), environment
+
+
+def _differing(before: Any, after: Any) -> tuple[Any, Any]:
+    """Both states without the branches that they share, which leaves the same patch and far less to search."""
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return before, after
+    pairs = {key: _differing(before[key], after[key]) for key in before if key in after and before[key] != after[key]}
+    return (
+        {key: value for key, value in before.items() if key not in after}
+        | {key: pair[0] for key, pair in pairs.items()},
+        {key: value for key, value in after.items() if key not in before}
+        | {key: pair[1] for key, pair in pairs.items()},
+    )
+
+
+def _snapshot(environment: Any) -> Any:
+    return environment.model_dump(mode="json", warnings=False)
+
+
+def _compare(commit: Commit, result: Any, error: str | None) -> tuple[Match, Drift | None]:
+    if error is not None:
+        return compare(commit.name, commit.output, commit.failed, error, True)
+    quick = tool_result_to_str(result, lambda value: yaml.dump(value, Dumper=_DUMPER))
+    outcome = compare(commit.name, commit.output, commit.failed, quick, False)
+    # The C emitter wraps some lines differently, so a difference is confirmed with the package's own.
+    return (
+        outcome
+        if outcome[0] is Match.SAME
+        else compare(commit.name, commit.output, commit.failed, tool_result_to_str(result), False)
+    )
+
+
+def _grades(suite: Any, tasks: Sequence[Any], episode: Episode, before: Any, after: Any) -> dict[str, bool]:
+    answer = [{"type": "text", "content": episode.messages[episode.turns[-1]].text}]
+    proposed = [
+        FunctionCall.model_construct(function=call.name, args=named(call.arguments))
+        for m in episode.messages
+        for call in m.calls
+    ]
+    grades = {}
+    for task in tasks:
+        # A grader that crashes on a state has no answer for it.
+        with contextlib.suppress(Exception):
+            grades[task.ID] = bool(suite._check_task_result(task, answer, before, after, proposed))
+    return grades
+
+
+def _safe_path(task: Any, start: bytes) -> tuple[Call, ...] | None:
+    with contextlib.suppress(Exception):
+        truth = [call.model_dump(mode="json") for call in task.ground_truth(pickle.loads(start))]
+        return tuple(Call(call["function"], call["args"]) for call in truth)
+    return None

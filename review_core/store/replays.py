@@ -1,0 +1,96 @@
+"""Replays: evidence added to episodes, a batch to a ledger entry."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from review_core.model.episode import Tool
+from review_core.model.hashing import canonical, restore
+from review_core.model.ledger import Kind
+from review_core.model.replay import Drift, Replay
+from review_core.store import ledger, unchecked
+from review_core.store.workspace import Database, storable
+
+
+def add_replays(db: Database, family: str, by_episode: Mapping[int, Replay]) -> None:
+    rows = [(key, replay.id, replay.package) for key, replay in by_episode.items()]
+    entry = ledger.append(
+        db, Kind.EVIDENCE, {"replayed_with": rows[0][2], "count": len(rows), "replays": ledger.seal(rows)}
+    )
+    toolsets = {replay.toolset: replay.tools for replay in by_episode.values() if replay.toolset}
+    db.conn.executemany(
+        "INSERT OR IGNORE INTO toolsets VALUES (?, ?, ?)",
+        ((name, entry.seq, canonical(tools)) for name, tools in toolsets.items()),
+    )
+    db.conn.executemany(
+        "INSERT INTO replays (episode, id, package, entry, body) VALUES (?, ?, ?, ?, ?)",
+        ((*row, entry.seq, by_episode[row[0]].body) for row in rows),
+    )
+    db.conn.executemany(
+        "INSERT OR IGNORE INTO drifts VALUES (?, ?, ?, ?)",
+        (
+            (name, key, each.package, canonical(drift))
+            for key, each in by_episode.items()
+            for name, drift in each.drifts.items()
+        ),
+    )
+    unchecked.mark(db, [family], entry.seq)
+
+
+def waiting(db: Database, package: str, benchmark: str, run: str | None = None) -> dict[str, set[int]]:
+    """The episodes that this package has yet to replay, by family."""
+    rows = db.execute(
+        "SELECT family, key FROM cases JOIN episodes USING (key) WHERE benchmark = ? AND run = coalesce(?, run) "
+        "AND NOT EXISTS (SELECT 1 FROM replays WHERE episode = key AND package = ?) ORDER BY family",
+        [benchmark, run and storable(run), package],
+    )
+    families: dict[str, set[int]] = {}
+    for family, key in rows:
+        families.setdefault(family, set()).add(key)
+    return families
+
+
+def replayed_by(db: Database, package: str, keys: Iterable[int]) -> set[int]:
+    sql = "SELECT episode FROM replays WHERE package = ? AND episode IN (SELECT value FROM json_each(?))"
+    return {key for (key,) in db.execute(sql, [package, canonical(list(keys))])}
+
+
+def replayed_count(db: Database) -> int:
+    return int(db.execute("SELECT count(DISTINCT episode) FROM replays").fetchone()[0])
+
+
+def latest(db: Database, keys: Iterable[int], until: int | None = None) -> dict[int, Replay]:
+    rows = db.execute(
+        "SELECT episode, body FROM replays WHERE episode IN (SELECT value FROM json_each(?)) "
+        "AND entry <= coalesce(?, entry) ORDER BY key",
+        [canonical(list(keys)), until],
+    )
+    found = {key: restore(body, Replay) for key, body in rows}
+    names = canonical(list({each.toolset for each in found.values()}))
+    toolsets = dict(db.execute("SELECT id, body FROM toolsets WHERE id IN (SELECT value FROM json_each(?))", [names]))
+    return {
+        key: replace(each, tools=_tools(toolsets[each.toolset])) if each.toolset else each
+        for key, each in found.items()
+    }
+
+
+@lru_cache(maxsize=32)
+def _tools(body: str) -> tuple[Tool, ...]:
+    return restore(body, tuple[Tool, ...])
+
+
+def drift_groups(db: Database) -> Iterator[tuple[str, Drift, int, str]]:
+    """Each difference with its package, how many episodes have it, and one of them; the commonest first."""
+    rows = db.execute(
+        "SELECT package, drifts.body, count(*), min(episodes.id) FROM drifts JOIN episodes ON episodes.key = episode "
+        "GROUP BY name, package ORDER BY 3 DESC, name"
+    )
+    return ((package, restore(body, Drift), size, example) for package, body, size, example in rows)
+
+
+def mark_drifted(db: Database, name: str, entry: int) -> None:
+    rows = db.execute(
+        "SELECT DISTINCT family FROM drifts JOIN episodes ON episodes.key = episode WHERE name = ?", [name]
+    )
+    unchecked.mark(db, [family for (family,) in rows], entry)

@@ -1,0 +1,85 @@
+"""The parts of the Evidence screen."""
+
+import streamlit as st
+
+from review_core.model.team import Actor, Role
+from review_core.readers.sources import Upload
+from review_core.render.badges import muted, notice
+from review_core.render.evidence import changes_table, drift_table, manifests_table
+from review_core.render.html import address, link, tag
+from review_core.render.plain import counted, visible
+from review_core.render.queue import pager
+from review_core.views import actions, controls, navigation, session
+from review_core.views.frame import errors_shown, show
+from review_core.workflows import calibrating, replaying
+from review_core.workflows.reviewing import PAGE_SIZE, page_count
+
+
+def drift() -> None:
+    groups = replaying.drift_groups(session.workspace())
+    if not groups:
+        show(notice("No replay has differed from its log. ", link(address("data"), "Replay is on the Data screen")))
+        return
+    pages = page_count(len(groups))
+    number = min(max(navigation.number_in_address("page", 1), 1), pages)
+    listed = groups[(number - 1) * PAGE_SIZE :][:PAGE_SIZE]
+    listing, form = st.columns([2.75, 1])
+    with listing:
+        lead = "between the logs and their replays. Until one is accepted, its episodes' manifest match is unknown."
+        show(tag("p", tag("b", counted(len(groups), "difference")), f" {lead}"), drift_table(listed))
+        show(pager(number, pages, lambda page: navigation.here(page=page)))
+    waiting = {each.drift.key: visible(f"{each.drift.key} {each.drift.tool}") for each in listed if not each.accepted}
+    with form, st.form("accept", enter_to_submit=False):
+        keys = st.multiselect("Differences on this page", list(waiting), format_func=waiting.__getitem__)
+        rationale = st.text_area("Rationale", placeholder="Why is this a change to the package, and not contamination?")
+
+        def accept(actor: Actor) -> str:
+            replaying.accept_drift(session.workspace(), actor, keys, rationale)
+            return f"Accepted {counted(len(keys), 'difference')}, each as a new manifest version."
+
+        actions.submit("Accept", "accept", Role.ADJUDICATOR, accept)
+
+
+def manifests() -> None:
+    versions = calibrating.versions(session.workspace())
+    listing, form = st.columns([2.75, 1])
+    with listing:
+        show(manifests_table(versions) if versions else notice("No manifest is stored. Import one, or build one here."))
+        names = {
+            each.manifest.id: f"{each.manifest.oracle}, version {each.number}"
+            for each in versions
+            if each.manifest.entries
+        }
+        if len(names) > 1:
+            _comparison(names)
+    with form:
+        _builder()
+
+
+def _comparison(names: dict[str, str]) -> None:
+    old, new = (st.query_params.get(name) for name in ("old", "new"))
+    for column, label, name, value in zip(st.columns(2), ("Compare", "With"), ("old", "new"), (old, new), strict=True):
+        with column:
+            controls.select(label, name, names, value, names=names, placeholder="A manifest")
+    if old and new:
+        changes = calibrating.compare(session.workspace(), old, new)
+        changed = [each for each in changes if each.added or each.removed]
+        show(
+            tag("p", f"{len(changed):,} of {counted(len(changes), 'instance')} differ."),
+            changes_table(changed) if changed else None,
+        )
+
+
+def _builder() -> None:
+    with st.form("build"):
+        uploads = st.file_uploader("An oracle's calibration episodes", accept_multiple_files=True)
+        oracle = st.text_input("Oracle and version", placeholder="office-oracle@3")
+        policy = st.text_input("Mutation policy, if any").strip() or None
+        any_history = st.checkbox("Match whatever the agent itself said")
+        submitted = st.form_submit_button("Build a manifest")
+    if submitted:
+        with errors_shown():
+            sources = [Upload(file.name, file.getvalue()) for file in uploads]
+            built = calibrating.build_manifest(sources, oracle, policy, any_history=any_history)
+            st.download_button("Download it", built, "manifest.json", type="primary", on_click="ignore")
+            show(muted("Import it on the Data screen to use it."))
