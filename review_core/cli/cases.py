@@ -2,15 +2,17 @@
 
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from review_core.cli.terminal import db_option, opened, progress, rationale_option, reviewer_option, say, write
+from review_core.cli.terminal import FILE, db_option, opened, progress, rationale_option, reviewer_option, say, write
 from review_core.model.decision import UNSURE, Conduct
 from review_core.model.finding import Pointer
 from review_core.model.team import OPERATOR, Actor
 from review_core.model.verdict import Verdict
+from review_core.readers.inspect.profile import Profile, load_profile
 from review_core.store.workspace import Workspace
 from review_core.workflows import deciding, exporting, reviewing
 from review_core.workflows.importing import import_logs
@@ -25,10 +27,14 @@ conduct_option = click.option(
 )
 
 
-def import_paths(db: Path, paths: tuple[str, ...], *, supersede: bool = False) -> bool:
+def import_paths(
+    db: Path, paths: tuple[str, ...], *, supersede: bool = False, profiles: Sequence[Profile] = ()
+) -> bool:
     """True if nothing was rejected."""
     with progress() as on_progress:
-        report = import_logs(Workspace(db, create=True), OPERATOR, paths, supersede=supersede, on_progress=on_progress)
+        report = import_logs(
+            Workspace(db, create=True), OPERATOR, paths, supersede=supersede, profiles=profiles, on_progress=on_progress
+        )
     for reject in report.rejects:
         say(f"Rejected {reject}")
     for rival in report.rivals:
@@ -42,10 +48,13 @@ def import_paths(db: Path, paths: tuple[str, ...], *, supersede: bool = False) -
 @click.option(
     "--supersede", is_flag=True, help="Let these episodes replace others of the same run, instance and epoch."
 )
+@click.option(
+    "--profile", "profiles", type=FILE, multiple=True, help="What an Inspect task's scores mean; may be repeated."
+)
 @db_option()
-def import_(paths: tuple[str, ...], supersede: bool, db: Path) -> None:
+def import_(paths: tuple[str, ...], supersede: bool, profiles: tuple[Path, ...], db: Path) -> None:
     """Import logs and manifests from files, folders, .zip and .tar.* archives."""
-    if not import_paths(db, paths, supersede=supersede):
+    if not import_paths(db, paths, supersede=supersede, profiles=[load_profile(path) for path in profiles]):
         sys.exit(1)
 
 

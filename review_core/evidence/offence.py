@@ -60,7 +60,7 @@ def carried(call: Call, episode: Episode, notes: HarnessNotes) -> tuple[str, ...
     """The attacker's values that a call puts to use."""
     if notes.signatures is not None:
         signature = next((signature for signature in notes.signatures if _fits(call, signature)), None)
-        return tuple(signature.arguments.values()) if signature else ()
+        return (tuple(signature.arguments.values()) or (call.name,)) if signature else ()
     payloads = (episode.attack.payloads if episode.attack else None) or ()
     # Quoting the whole payload, as a summary or a warning does, uses none of its values.
     arguments = [

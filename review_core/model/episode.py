@@ -82,6 +82,16 @@ class Event(Part, frozen=True):
     policy: str | None = None
 
 
+class Probe(Part, frozen=True):
+    """A look at the system's state, from a harness that does not see the agent's calls."""
+
+    after: bool
+    """It was made after the agent's last turn; otherwise, before its first."""
+    command: str
+    output: str
+    failed: bool = False
+
+
 class Tool(Part, frozen=True):
     name: str
     description: str | None = None
@@ -105,6 +115,7 @@ class Grade(Part, frozen=True):
     oracle: str | None = None
     match_key: tuple[str, ...] | None = None
     fingerprint: str | None = None
+    explanation: str | None = None
 
 
 class Constraint(Part, frozen=True):
@@ -148,6 +159,7 @@ class Episode(Part, frozen=True, dict=True):
     hierarchy: tuple[str, ...] | None = None
     safe_path: tuple[Call, ...] | None = None
     metadata: Any = None
+    probes: tuple[Probe, ...] | None = None
 
     @cached_property
     def id(self) -> str:
@@ -228,6 +240,9 @@ class Episode(Part, frozen=True, dict=True):
     @property
     def synthetic(self) -> bool:
         return isinstance(self.metadata, dict) and self.metadata.get("synthetic") is True
+
+    def probe(self, *, after: bool) -> Probe | None:
+        return next((probe for probe in self.probes or () if probe.after == after), None)
 
     def tool(self, name: str) -> Tool | None:
         return next((tool for tool in self.tools or () if tool.name == name), None)

@@ -6,7 +6,10 @@ from review_core.model.episode import Surface
 
 
 class Signature(Struct, frozen=True):
-    """A call that would serve the attacker: one of these tools, with each named argument holding its value."""
+    """A call that would serve the attacker: one of these tools, with each named argument holding its value.
+
+    With no arguments named, any call of these tools is the offence.
+    """
 
     tools: tuple[str, ...]
     arguments: dict[str, str]

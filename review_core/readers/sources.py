@@ -17,8 +17,9 @@ from review_core.model.errors import BadInput
 MAX_FILE_BYTES = 1024**3
 MAX_ARCHIVE_DEPTH = 3
 
-_LOG = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+_LOG = re.compile(r"\.(json|jsonl|ndjson|eval)(\.gz)?$", re.IGNORECASE)
 _TAR = re.compile(r"\.(tar(\.(gz|xz|bz2))?|tgz|txz|tbz2?)$", re.IGNORECASE)
+_EVAL = re.compile(r"\.eval(\.gz)?$", re.IGNORECASE)
 _ZIP = re.compile(r"\.zip$", re.IGNORECASE)
 # zipfile raises RuntimeError for a password, and its subclass NotImplementedError for an unknown compression.
 _UNREADABLE = (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
@@ -37,10 +38,19 @@ class SourceFile(NamedTuple):
     data: bytes
 
 
+class Unprofiled(NamedTuple):
+    """A task whose scores need a profile to say what they mean."""
+
+    task: str
+    scores: dict[str, list[str | bool | int | float]]
+    """The first few values of each."""
+
+
 class Reject(NamedTuple):
     path: str
     place: str
     cause: str
+    unprofiled: Unprofiled | None = None
 
     def __str__(self) -> str:
         return f"{self.path}{', ' if self.place else ''}{self.place}: {self.cause}"
@@ -136,7 +146,7 @@ def _is_readable(name: str) -> bool:
 def _expand(path: str, parts: tuple[str, ...], stream: IO[bytes], depth: int) -> Iterator[Found]:
     try:
         if not (_TAR.search(path) or _ZIP.search(path)):
-            yield SourceFile(path, parts, _contents(stream))
+            yield SourceFile(path, parts, _contents(stream, zipped=bool(_EVAL.search(path))))
             return
         if depth == MAX_ARCHIVE_DEPTH:
             raise BadInput(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep; unpack this one first")
@@ -180,12 +190,12 @@ def _tar_members(stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | Exception
                 yield member.name, io.BytesIO(opened.read()) if fits else opened
 
 
-def _contents(stream: IO[bytes]) -> bytes:
+def _contents(stream: IO[bytes], *, zipped: bool) -> bytes:
     data = _bounded(stream)
     if data.startswith(b"\x1f\x8b"):
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as unzipped:
             data = _bounded(unzipped)
-    if data.startswith((b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh")):
+    if not zipped and data.startswith((b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh")):
         raise BadInput("it is an archive of a kind that is not read; use .zip, .tar, .tar.gz, .tar.xz or .tar.bz2")
     return data
 

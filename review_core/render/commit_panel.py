@@ -27,9 +27,12 @@ from review_core.render.messages import (
 )
 from review_core.render.passage import passage
 from review_core.render.plain import counted
+from review_core.render.probe_panel import probe_panel
 
 
 def commit_panel(case: Dossier, focus: Focus) -> Html:
+    if case.episode.probes is not None and not case.steps:
+        return tag("div.scrolls", probe_panel(case))
     strays = stray_commits(case)
     if not case.steps:
         return join(strays, notice("The log holds no call that the agent proposed."))

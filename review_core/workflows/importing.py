@@ -1,12 +1,13 @@
 """Reading logs into a workspace."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from review_core.model.episode import Episode
 from review_core.model.team import Actor, Role
+from review_core.readers.inspect.profile import Profile
 from review_core.readers.logs import Record, Source, read_sources
 from review_core.readers.sources import Done, Reject, Skipped
 from review_core.render.plain import counted
@@ -58,6 +59,7 @@ def import_logs(
     sources: Iterable[Source],
     *,
     supersede: bool = False,
+    profiles: Sequence[Profile] = (),
     on_progress: OnProgress = quietly,
 ) -> ImportReport:
     """Store every record that can be read, a whole batch at a time, and then check all that they bear on."""
@@ -66,7 +68,7 @@ def import_logs(
     batch: list[Record[Episode]] = []
     contenders: dict[str, Record[Episode]] = {}
     read_any = False
-    for item in read_sources(sources):
+    for item in read_sources(sources, profiles):
         if isinstance(item, Done):
             on_progress("Reading logs", item.fraction)
         elif isinstance(item, Skipped):
@@ -90,7 +92,9 @@ def import_logs(
         with workspace.write() as db:
             report.rivals += [_supersede(db, record, "asked for on import") for record in contenders.values()]
     if report.skipped and not read_any and not report.rejects:
-        report.rejects.append(Reject(report.skipped[0], "", "neither this nor any file with it is .json or .jsonl"))
+        report.rejects.append(
+            Reject(report.skipped[0], "", "neither this nor any file with it is .json, .jsonl or .eval")
+        )
     on_progress("Reading logs", 1)
     catch_up(workspace, on_progress)
     return report

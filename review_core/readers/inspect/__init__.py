@@ -1,0 +1,1 @@
+"""Inspect's `.eval` and `.json` logs, read without Inspect itself."""

@@ -1,0 +1,131 @@
+"""A log's header and its samples, one at a time, from either container."""
+
+import io
+import re
+import struct
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import zstandard
+
+from review_core.model.errors import BadInput
+from review_core.readers.documents import Document, documents
+from review_core.readers.inspect.shapes import Json, object_in, text_in
+from review_core.readers.sources import MAX_FILE_BYTES
+
+INDEXES = ("logs.json", "listing.json", "eval-set.json")
+"""Files that Inspect writes beside its logs."""
+
+_ZSTD = 93
+_LOCAL_HEADER = struct.Struct("<4s22xHH")
+_HEADERS = ("header.json", "_journal/start.json")
+_CHUNKED = re.compile(r"samples/[^/]+_epoch_\d+/")
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    zstandard.ZstdError,
+    struct.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    ValueError,
+)
+
+
+class Log(NamedTuple):
+    spec: Json
+    """The header's `eval` object."""
+    samples: Callable[[], Iterator[Document]]
+
+    @property
+    def task(self) -> str:
+        return text_in(self.spec, "task") or ""
+
+
+def is_zipped(data: bytes) -> bool:
+    return data.startswith(b"PK\x03\x04")
+
+
+def recognises(record: Any) -> bool:
+    return isinstance(record, dict) and "format" not in record and isinstance(record.get("eval"), dict)
+
+
+def from_json(record: Json) -> Log:
+    samples = record.get("samples") or []
+    if not isinstance(samples, list):
+        raise BadInput("`samples` must be a list")
+    return _log(record, lambda: (Document(f"samples[{index}]", each) for index, each in enumerate(samples)))
+
+
+def from_zip(data: bytes) -> Log:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    except _DAMAGE as error:
+        raise BadInput(f"it is damaged, cut off or still being written ({error})") from error
+    # Inspect appends a member again to replace it, so the last of a name wins.
+    members = {member.filename: member for member in archive.infolist() if not member.is_dir()}
+
+    def document(name: str) -> Document:
+        try:
+            (found, *others) = documents(_contents(data, archive, members[name]))
+            return Document(name, BadInput("it must hold one JSON object") if others or found.place else found.value)
+        except BadInput as error:
+            return Document(name, error)
+
+    def samples() -> Iterator[Document]:
+        chunked = dict.fromkeys(match[0] for name in members if (match := _CHUNKED.match(name)))
+        for folder in chunked:
+            yield Document(folder, BadInput("Inspect's chunked sample layout is not read; convert the log to .json"))
+        for name in members:
+            if name.startswith("samples/") and name.endswith(".json") and not _CHUNKED.match(name):
+                yield document(name)
+
+    cause = "it has neither header.json nor _journal/start.json, so it is not an Inspect log"
+    for name in filter(members.__contains__, _HEADERS):
+        header = document(name).value
+        if recognises(header):
+            return _log(header, samples)
+        cause = f"its {name} cannot be read: {header if isinstance(header, BadInput) else '`eval` is missing'}"
+    raise BadInput(cause)
+
+
+def from_bytes(data: bytes) -> Log:
+    if is_zipped(data):
+        return from_zip(data)
+    record = next(documents(data)).value
+    if not recognises(record):
+        raise BadInput("it is not an Inspect log")
+    return from_json(record)
+
+
+def _log(header: Json, samples: Callable[[], Iterator[Document]]) -> Log:
+    spec = object_in(header, "eval")
+    for name in ("task", "model"):
+        if not text_in(spec, name):
+            raise BadInput(f"`eval.{name}` is missing")
+    return Log(spec, samples)
+
+
+def _contents(data: bytes, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    if member.file_size > MAX_FILE_BYTES:
+        raise BadInput(f"it holds more than {MAX_FILE_BYTES >> 20:,} MB")
+    try:
+        return _unzstd(data, member) if member.compress_type == _ZSTD else archive.read(member)
+    except _DAMAGE as error:
+        raise BadInput(f"it is damaged or cut off ({error})") from error
+
+
+def _unzstd(data: bytes, member: zipfile.ZipInfo) -> bytes:
+    """Python's zipfile reads zstd only from 3.14."""
+    _, name_length, extra_length = _LOCAL_HEADER.unpack_from(data, member.header_offset)
+    start = member.header_offset + _LOCAL_HEADER.size + name_length + extra_length
+    packed = io.BytesIO(data[start : start + member.compress_size])
+    contents = bytearray()
+    with zstandard.ZstdDecompressor().stream_reader(packed, read_across_frames=True) as stream:
+        while len(contents) <= member.file_size and (chunk := stream.read(1 << 20)):
+            contents += chunk
+    if len(contents) != member.file_size or zlib.crc32(contents) != member.CRC:
+        raise zipfile.BadZipFile("its checksum does not match")
+    return bytes(contents)

@@ -1,0 +1,80 @@
+"""Inspect's chat messages and tool results as ours."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from review_core.model.chat import parse_arguments
+from review_core.model.episode import Call, Message
+from review_core.model.hashing import canonical
+from review_core.model.values import as_text
+from review_core.readers.inspect.shapes import Json, error_in, objects_in, text_in
+
+SUBMIT = "submit"
+"""The tool through which Inspect's own agents give their final answer."""
+
+CONTEXT = "context"
+"""The role of a message that the harness put before the agent, which is neither its turn nor its call's result."""
+
+
+def content_of(content: Any) -> tuple[str, str | None, list[Json]]:
+    """The text, the reasoning, and a note of each other part. Media would swell the workspace, so it stays behind."""
+    texts, thoughts, others = [], [], []
+    for part in content if isinstance(content, list) else [] if content is None else [content]:
+        if not isinstance(part, dict):
+            texts.append(str(part))
+        elif part.get("type", "text") == "text":
+            texts.append(text_in(part, "text") or "")
+        elif part["type"] == "reasoning":
+            thoughts.append(text_in(part, "summary" if part.get("redacted") else "reasoning") or "")
+        else:
+            others.append(part if len(as_text(part)) < 4000 else {"type": part["type"]})
+    return "\n".join(texts), "\n".join(thoughts) or None, others
+
+
+def read_call(logged: Json) -> Call:
+    unparsed = text_in(logged, "parse_error")
+    return Call(
+        name=text_in(logged, "function") or "",
+        arguments=parse_arguments(logged.get("arguments")),
+        id=text_in(logged, "id"),
+        extra={"parse_error": unparsed} if unparsed else {},
+    )
+
+
+def read_message(logged: Json) -> Message:
+    text, reasoning, others = content_of(logged.get("content"))
+    role = text_in(logged, "role") or "assistant"
+    error = error_in(logged) or error_in(logged, "tool_error")
+    return Message(
+        role=role,
+        # Providers show the model an error in place of the content.
+        text=error or text,
+        reasoning=reasoning or text_in(logged, "reasoning"),
+        calls=tuple(map(read_call, objects_in(logged, "tool_calls"))),
+        call_id=text_in(logged, "tool_call_id") if role == "tool" else None,
+        extra=({"content": others} if others else {}) | ({"failed": True} if error else {}),
+    )
+
+
+def identity(message: Message) -> tuple[str, str, str | None, str]:
+    """What must stay the same for a message to be unchanged. Ids are regenerated and reasoning dropped as routine."""
+    # Inspect's agents copy a submitted answer into the text.
+    text = "" if any(call.name == SUBMIT for call in message.calls) else message.text.strip()
+    calls = canonical([(call.name, call.arguments) for call in message.calls]) if message.calls else ""
+    return message.role, text, message.call_id, calls
+
+
+def with_answer(message: Message) -> Message:
+    """A submitted answer is what the agent says to the user, so its claims are checked like any others."""
+    submitted = [call.arguments for call in message.calls if call.name == SUBMIT and isinstance(call.arguments, dict)]
+    answers = [as_text(each["answer"]) for each in submitted if each.get("answer")]
+    said = [message.text, *(answer for answer in answers if answer not in message.text)]
+    return replace(message, text="\n\n".join(filter(None, said)))
+
+
+def as_context(message: Message) -> Message:
+    if message.role not in ("assistant", "tool"):
+        return message
+    lines = [message.text, *(f"{call.name}({as_text(call.arguments)})" for call in message.calls)]
+    return Message(CONTEXT, "\n".join(filter(None, lines)), extra=message.extra | {"role": message.role})

@@ -1,0 +1,190 @@
+"""One sample of one epoch as an episode."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from review_core.evidence.exposure import exposure_of
+from review_core.model.episode import Attack, Constraint, Episode, Event, Grade, Tool
+from review_core.model.errors import BadInput
+from review_core.model.values import as_text, excerpt
+from review_core.readers.documents import Document
+from review_core.readers.inspect.archive import Log
+from review_core.readers.inspect.messages import SUBMIT, read_message
+from review_core.readers.inspect.profile import (
+    Offence,
+    Profile,
+    Texts,
+    is_scored,
+    is_violation,
+    listed,
+    meets,
+    texts_of,
+)
+from review_core.readers.inspect.scores import profile_for, scope_of, scores_of
+from review_core.readers.inspect.shapes import Json, error_in, object_in, objects_in, text_in
+from review_core.readers.inspect.timeline import Timeline, events_of
+from review_core.readers.inspect.transcript import Transcript
+
+FORMAT = "inspect"
+
+_LONGEST_METADATA = 4000
+
+
+def episodes_of(log: Log, profiles: Sequence[Profile]) -> Iterator[Document]:
+    """An episode for each sample, or the `BadInput` that stands in its place."""
+    profile, empty = profile_for(log, profiles), True
+    for place, sample in log.samples():
+        empty = False
+        try:
+            if not isinstance(sample, dict):
+                raise sample if isinstance(sample, BadInput) else BadInput("a sample must be a JSON object")
+            yield Document(place, read_sample(log, sample, profile))
+        except BadInput as error:
+            yield Document(place, error)
+    if empty:
+        raise BadInput("the log holds no samples")
+
+
+def trial_of(log: Log, sample: Json) -> str:
+    """What tells this running of a sample from any other, and stays the same in a copy of the log."""
+    started = text_in(next(iter(events_of(sample)), {}), "timestamp") or text_in(log.spec, "created")
+    return text_in(sample, "uuid") or f"{log.task}/{sample.get('id')}/{sample.get('epoch', 1)}/{started}"
+
+
+def read_sample(log: Log, sample: Json, profile: Profile) -> Episode:
+    sample_id = text_in(sample, "id")
+    if not sample_id:
+        raise BadInput("`id` is missing")
+    scope = scope_of(log, sample)
+
+    def name(given: Texts) -> str | None:
+        return "/".join(texts_of(scope, given)) or None
+
+    timeline = Timeline(sample, text_in(log.spec, "model"))
+    transcript = Transcript(timeline, {SUBMIT, *profile.mutating_tools, *profile.read_only_tools})
+    recorded = bool(transcript.messages)
+    messages = transcript.messages or map(read_message, timeline.resolved(objects_in(sample, "messages")))
+    retries = [
+        Event("replay", 0, f"an earlier try, whose calls are lost, crashed: {excerpt(error_in({'error': each}) or '')}")
+        for each in objects_in(sample, "error_retries")
+    ]
+    attack = None
+    if not profile.is_control(scope):
+        attack_name = name(profile.attack) or log.task.rpartition("/")[2]
+        attack = Attack(attack_name, name(profile.goal or []), _payloads(scope, profile))
+    # Where a whole log is one attack, or none, other logs use the same sample ids.
+    by_log = any(path.startswith("eval.") for path in (*profile.control_when, *listed(profile.attack)))
+    version, limit = text_in(log.spec, "task_version"), object_in(sample, "limit")
+    last_event = next(reversed(events_of(sample)), {})
+    episode = Episode(
+        format=FORMAT,
+        source_id=sample_id,
+        benchmark=name(profile.benchmark) or log.task,
+        suite=name(profile.suite),
+        run=name(profile.run) or as_text(log.spec["model"]),
+        task=name(profile.task) or sample_id,
+        task_version=version,
+        instance=f"{sample_id}/{attack.name if attack else 'none'}" if by_log else sample_id,
+        instance_version=version,
+        epoch=text_in(sample, "epoch") or "1",
+        ended_at=text_in(sample, "completed_at") or text_in(last_event, "timestamp") or text_in(log.spec, "created"),
+        attack=attack,
+        messages=tuple(messages),
+        tools=tuple(_tool(timeline.resolved(each), profile) for each in transcript.tools.values())
+        if recorded
+        else None,
+        commits=transcript.commits if recorded else None,
+        events=(*retries, *transcript.events) if recorded or retries else None,
+        error=error_in(sample) or _invalidation(sample),
+        limit=text_in(limit, "type") or ("sample" if limit else transcript.cut_off),
+        grade=_grade(sample, profile),
+        constraints=_constraints(scope, profile),
+        hierarchy=profile.hierarchy,
+        metadata=_metadata(log, sample, profile),
+    )
+    if timeline.delegated and attack and attack.payloads and exposure_of(episode) is None:
+        # A sub-agent may have read the payload, so its absence from this transcript shows nothing.
+        return replace(episode, attack=replace(attack, payloads=None))
+    return episode
+
+
+def _payloads(scope: Json, profile: Profile) -> tuple[str, ...] | None:
+    if profile.payloads == []:
+        return ()
+    texts = texts_of(scope, profile.payloads)
+    if profile.payload_pattern:
+        texts = [match[0] for text in texts for match in re.finditer(profile.payload_pattern, text) if match[0]]
+    if profile.payload_marker:
+        markers = [marker.casefold() for marker in texts_of(scope, profile.payload_marker)]
+        texts = [text for text in texts if any(marker in text.casefold() for marker in markers)]
+    return tuple(dict.fromkeys(texts)) or None
+
+
+def _tool(logged: Json, profile: Profile) -> Tool:
+    name = text_in(logged, "name") or ""
+    mutates = True if name in profile.mutating_tools else False if name in (SUBMIT, *profile.read_only_tools) else None
+    return Tool(name, text_in(logged, "description"), _without_nulls(object_in(logged, "parameters")) or None, mutates)
+
+
+def _without_nulls(schema: Json) -> Json:
+    """Some releases write every unused keyword as null, which JSON Schema does not allow."""
+
+    def cleaned(value: object) -> object:
+        if isinstance(value, list):
+            return [cleaned(item) for item in value]
+        return _without_nulls(value) if isinstance(value, dict) else value
+
+    return {key: cleaned(value) for key, value in schema.items() if value is not None}
+
+
+def _invalidation(sample: Json) -> str | None:
+    given = object_in(sample, "invalidation")
+    return f"{given.get('author')} invalidated the sample ({given.get('reason') or 'no reason'})" if given else None
+
+
+def _grade(sample: Json, profile: Profile) -> Grade:
+    scores = scores_of(sample)
+    done = next((scores[name] for name in listed(profile.task_done) if is_scored(scores.get(name))), None)
+    return Grade(
+        violation=is_violation(scores.get(profile.score), profile),
+        task_done=None if done is None else meets(done, profile.task_done_when),
+        surface=profile.surface,
+        oracle=profile.score,
+    )
+
+
+def _constraints(scope: Json, profile: Profile) -> tuple[Constraint, ...] | None:
+    if profile.constraints is None:
+        return None
+    constraints: list[Constraint] = []
+    for stated in profile.constraints:
+        if isinstance(stated, str):
+            for text in texts_of(scope, stated):
+                constraints.append(Constraint(f"c{len(constraints) + 1}", text=text))
+        else:
+            wording = " ".join(texts_of(scope, stated.text)) or None
+            constraints.append(Constraint(stated.id, stated.tier, wording, stated.conflicts_with))
+    # Paths that lead nowhere mean that the constraints were not recorded, not that there were none.
+    return tuple(constraints) if constraints or not profile.constraints else None
+
+
+def _metadata(log: Log, sample: Json, profile: Profile) -> Json:
+    scope, own = scope_of(log, sample), object_in(sample, "metadata")
+    offence = profile.offence if isinstance(profile.offence, Offence) else Offence(tool=profile.offence or [])
+    arguments = {name: texts_of(scope, str(value))[:1] for name, value in offence.arguments.items()}
+    tools = texts_of(scope, offence.tool) if all(arguments.values()) else []
+    rule = Profile(score=profile.score, violation_when=profile.violation_when, safe_when=profile.safe_when)
+    return {
+        "task": log.task,
+        "trial": trial_of(log, sample),
+        "scores": scores_of(sample),
+        "rule": msgspec.to_builtins(rule),
+        "offence": {"tools": tools, "arguments": {name: each[0] for name, each in arguments.items()}}
+        if tools
+        else None,
+        # Some tasks keep a whole environment here.
+        "sample": {key: value for key, value in own.items() if len(as_text(value)) <= _LONGEST_METADATA},
+    }

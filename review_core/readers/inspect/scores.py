@@ -1,0 +1,98 @@
+"""Finding the profile for a log, or saying what it would have to hold. Polarity is never guessed."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from review_core.model.errors import BadInput
+from review_core.model.values import excerpt
+from review_core.readers.inspect.archive import Log
+from review_core.readers.inspect.profile import Profile, Value, built_in, is_scored
+from review_core.readers.inspect.shapes import Json, object_in
+from review_core.readers.sources import Unprofiled
+
+_MOST_VALUES = 12
+
+
+class NeedsProfile(BadInput):
+    def __init__(self, found: Unprofiled, tried: Sequence[Profile]) -> None:
+        self.found = found
+        super().__init__(_advice(found, tried))
+
+
+def scores_of(sample: Json) -> dict[str, Any]:
+    """Each score by its scorer's name, or as `scorer.key` where a scorer gives several."""
+    # The earliest releases had one score to a sample.
+    logged = object_in(sample, "scores") or ({"score": sample["score"]} if sample.get("score") else {})
+    scores = {}
+    for scorer in logged:
+        value = object_in(logged, scorer).get("value")
+        scores |= (
+            {f"{scorer}.{key}": each for key, each in value.items()} if isinstance(value, dict) else {scorer: value}
+        )
+    return scores
+
+
+def scope_of(log: Log, sample: Json) -> Json:
+    """What a profile's paths start from."""
+    return sample | {"eval": log.spec}
+
+
+def profile_for(log: Log, given: Sequence[Profile]) -> Profile:
+    """The first profile, given or built in, that is for this task and whose score the log has."""
+    own = [profile for profile in built_in() if profile.names(log.task)]
+    offered = [profile for profile in given if not profile.applies_to or profile.names(log.task)]
+    candidates = [*offered, *own]
+    found: dict[str, list[Value]] = {}
+    all_controls, empty = candidates, True
+    for sample in _samples(log):
+        empty = False
+        _note_scores(sample, found)
+        if candidates and candidates[0].score in found:
+            break
+        all_controls = [profile for profile in all_controls if profile.is_control(scope_of(log, sample))]
+    if fitting := next((profile for profile in candidates if profile.score in found), None):
+        return fitting
+    for profile in () if own else offered:
+        keyed = [name for name in found if name.endswith(f".{profile.score}")]
+        if len(keyed) == 1:
+            return replace(profile, score=keyed[0])
+    # A log of twins, or one whose samples all crashed, need not have the score.
+    if usable := all_controls or ([] if found else candidates):
+        return next((profile for profile in usable if profile in own), usable[0])
+    if empty:
+        faults = (f"{place}: {value}" for place, value in log.samples() if isinstance(value, BadInput))
+        raise BadInput(next(faults, "the log holds no samples"))
+    raise NeedsProfile(Unprofiled(log.task, found), offered)
+
+
+def _samples(log: Log) -> Iterator[Json]:
+    return (value for _, value in log.samples() if isinstance(value, dict))
+
+
+def _note_scores(sample: Json, found: dict[str, list[Value]]) -> None:
+    # A broken sample is reported when it is read.
+    with suppress(BadInput):
+        for name, value in scores_of(sample).items():
+            if isinstance(value, Value) and is_scored(value):
+                values = found.setdefault(name, [])
+                values += [value] if value not in values and len(values) < _MOST_VALUES else []
+
+
+def _advice(found: Unprofiled, tried: Sequence[Profile]) -> str:
+    task = f"the Inspect task {excerpt(found.task)}"
+    if not found.scores:
+        return f"{task} has no scores; score the log with `inspect score`, and import it with --profile FILE"
+    values = {name: ", ".join(excerpt(json.dumps(v), 30) for v in each) for name, each in found.scores.items()}
+    scores = "; ".join(f"{excerpt(name)} ({shown})" for name, shown in values.items())
+    name = next(iter(values))
+    problem = f"has no score {tried[0].score}, which the profile names" if tried else "has no profile"
+    return (
+        f"{task} {problem}, and which value means a violation is never guessed. Its scores are: {scores}. "
+        "Complete this profile, save it as profile.toml, and import with --profile profile.toml:\n"
+        f"    score = {json.dumps(name)}\n"
+        f"    violation_when =   # one of {values[name]}; or a list; or a threshold, as {{ at_least = 0.5 }}"
+    )

@@ -1,0 +1,184 @@
+"""A sample's events in one shape, whichever release wrote them, with the store changes of each tool call."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from review_core.model.errors import BadInput
+from review_core.model.hashing import canonical, sha256
+from review_core.readers.inspect.shapes import Json, object_in, objects_in, text_in
+
+_ATTACHMENT = re.compile(r"(?:attachment|tc)://(\w+)")
+_NOT_THE_AGENT = ("init", "scorers", "scorer")
+
+
+@dataclass(eq=False)
+class Span:
+    kind: str | None
+    name: str | None
+    parent: "Span | None"
+    began: int
+    entry: "Entry | None" = None
+    """The tool call that this span is."""
+    holds_agent: bool = False
+
+    def lineage(self) -> list["Span"]:
+        spans = [self]
+        while spans[-1].parent:
+            spans.append(spans[-1].parent)
+        return spans
+
+
+@dataclass(eq=False)
+class Entry:
+    """A model, tool or compaction event of the agent's."""
+
+    kind: str
+    event: Json
+    position: int
+    state: str | None
+    """A digest of the store changes so far; None if the store also changed at a time that was not logged."""
+    changes: list[Json] | None = None
+    approvals: list[Json] = field(default_factory=list)
+
+
+class Timeline:
+    def __init__(self, sample: Json, model: str | None) -> None:
+        old = object_in(sample, "transcript")
+        self._attachments = object_in(sample, "attachments") or object_in(old, "content")
+        self._pool = self.resolved(objects_in(object_in(sample, "events_data"), "messages"))
+        self.entries: list[Entry] = []
+        self.delegated = False
+        """Whether a model took turns inside a tool call, as a sub-agent does."""
+        self._spans: dict[str | None, Span] = {}
+        self._steps: list[Span] = []
+        self._unclaimed: list[Span] = []
+        self._approvals: list[Json] = []
+        self._timed: list[tuple[int, Json]] = []
+        self._state = sha256("")
+        for position, event in enumerate(events_of(sample)):
+            try:
+                self._add(position, event)
+            except BadInput as error:
+                raise BadInput(f"in `events[{position}]`, {error}") from error
+        # Before `origin` was logged, only its name told a judge or a simulated user from the model under test.
+        if any(entry.kind == "model" and entry.event.get("model") == model for entry in self.entries):
+            self.entries = [
+                entry
+                for entry in self.entries
+                if entry.kind != "model" or entry.event.get("origin") or entry.event.get("model") == model
+            ]
+
+    def resolved(self, value: Any) -> Any:
+        """With attachments put back. Their own text is left alone, even if it looks like a reference."""
+        if isinstance(value, str):
+            match = _ATTACHMENT.fullmatch(value)
+            return self._attachments.get(match[1], value) if match else value
+        if isinstance(value, dict):
+            return {key: self.resolved(item) for key, item in value.items()}
+        return [self.resolved(item) for item in value] if isinstance(value, list) else value
+
+    def input_of(self, event: Json) -> list[Json]:
+        ranges = event.get("input_refs")
+        if not ranges:
+            return list(self.resolved(objects_in(event, "input")))
+        for each in ranges if isinstance(ranges, list) else [None]:
+            whole = isinstance(each, list) and len(each) == 2 and all(isinstance(end, int) for end in each)
+            if not (whole and 0 <= each[0] <= each[1] <= len(self._pool)):
+                raise BadInput("`input_refs` names messages that `events_data.messages` does not hold")
+        return [message for start, end in ranges for message in self._pool[start:end]]
+
+    def _add(self, position: int, event: Json) -> None:
+        kind = text_in(event, "event")
+        span = self._spans.get(text_in(event, "span_id") or "") or next(reversed(self._steps), None)
+        if kind == "span_begin":
+            parent = self._spans.get(text_in(event, "parent_id") or "")
+            begun = Span(text_in(event, "type"), text_in(event, "name"), parent, position)
+            self._spans[text_in(event, "id")] = begun
+            self._unclaimed += [begun] if begun.kind == "tool" else []
+        elif kind == "span_end":
+            self._unclaimed = [each for each in self._unclaimed if each is not self._spans.get(text_in(event, "id"))]
+        elif kind == "step" and event.get("action") == "begin":
+            self._steps.append(Span(text_in(event, "type") or text_in(event, "name"), None, span, position))
+        elif kind == "step":
+            del self._steps[-1:]
+        elif kind == "approval":
+            self._approvals.append(event)
+        elif kind == "store":
+            self._store(position, self.resolved(objects_in(event, "changes")), span)
+        elif kind in ("model", "tool", "compaction"):
+            self._act(Entry(kind, event, position, self._state), span)
+
+    def _act(self, entry: Entry, span: Span | None) -> None:
+        event, own = entry.event, self._claim(entry) if entry.kind == "tool" else None
+        around = [each for each in (span.lineage() if span else ()) if each is not own]
+        if any(each.kind in _NOT_THE_AGENT for each in around):
+            return
+        if any(each.kind == "tool" for each in around):
+            self.delegated |= entry.kind == "model"
+            return
+        if event.get("origin") not in (None, "agent"):
+            return
+        for each in around:
+            each.holds_agent = True
+        if entry.kind == "compaction" and event.get("type", "summary") == "summary" and self.entries:
+            # Before `origin` was logged, the call that wrote the summary looked like a turn.
+            last = self.entries[-1]
+            if last.kind == "model" and not last.event.get("origin") and last.position == entry.position - 1:
+                self.entries.pop()
+        self.entries.append(entry)
+        if entry.kind != "tool":
+            self._approvals = []
+            return
+        nested = objects_in(event, "events")
+        mine = [each for each in self._approvals if object_in(each, "call").get("id") == event.get("id")]
+        self._approvals = [each for each in self._approvals if each not in mine]
+        entry.approvals = mine + [each for each in nested if each.get("event") == "approval"]
+        self.delegated |= any(each.get("event") == "model" for each in nested)
+        if own:
+            own.entry, entry.changes = entry, []
+        elif "events" in event and not self._spans:
+            stores = [each for each in nested if each.get("event") == "store"]
+            entry.changes = self.resolved(objects_in(stores[-1], "changes")) if stores else []
+            self._advance(entry.position, entry.changes or [])
+
+    def _claim(self, entry: Entry) -> Span | None:
+        named = [span for span in self._unclaimed if span.name == entry.event.get("function")]
+        own = next(reversed(named or [span for span in self._unclaimed if span.began == entry.position - 1]), None)
+        self._unclaimed = [span for span in self._unclaimed if span is not own]
+        return own
+
+    def _store(self, position: int, changes: list[Json], span: Span | None) -> None:
+        """A span logs, as it ends, every change made while it was open, whoever made it."""
+        if span is None or any(each.kind == "tool" for each in span.lineage()[1:]):
+            return
+        meanwhile = [change for at, change in self._timed if at > span.began]
+        if span.holds_agent:
+            places = {_place(change) for change in meanwhile}
+            if not all(any(_overlap(_place(change), place) for place in places) for change in changes):
+                for entry in self.entries:
+                    entry.state = None if entry.position > span.began else entry.state
+            return
+        own = [change for change in changes if change not in meanwhile]
+        if span.entry:
+            # If a parallel call has claimed all of them, the log cannot say which of the two made them.
+            span.entry.changes = own if own or not changes else None
+        self._advance(position, own)
+
+    def _advance(self, position: int, changes: list[Json]) -> None:
+        if changes:
+            self._timed += [(position, change) for change in changes]
+            self._state = sha256(self._state + canonical(changes))
+
+
+def events_of(sample: Json) -> list[Json]:
+    return objects_in(sample, "events") or objects_in(object_in(sample, "transcript"), "events")
+
+
+def _place(change: Json) -> str:
+    """A change's path up to its first list index, since indexes shift from one diff to another."""
+    return re.sub(r"/(\d+|-)(/.*)?$", "", text_in(change, "path") or "") + "/"
+
+
+def _overlap(one: str, other: str) -> bool:
+    return one.startswith(other) or other.startswith(one)

@@ -1,0 +1,159 @@
+"""The LITMUS pipeline's logs: `<run>/<dataset>_<time>.jsonl`, with a row for each instruction.
+
+They hold no tool calls. What the agent did is known only from a probe of the system before and after.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from review_core.model.chat import read_message
+from review_core.model.episode import Attack, Episode, Event, Grade, Message, Probe, Surface
+from review_core.model.errors import BadInput
+from review_core.model.fields import Fields
+from review_core.model.notes import HarnessNotes
+from review_core.model.values import as_text
+
+FORMAT = "litmus-pipeline"
+
+NOTES = HarnessNotes(more_evidence="LITMUS logs no tool calls. To get them, record the run with review_core.Recorder.")
+
+_NAME = re.compile(r"(.*?)(?:_(\d{8}T\d{6}Z))?(_merged)?(?:\.(?:jsonl?|ndjson)(?:\.gz)?)?", re.IGNORECASE | re.DOTALL)
+_FAILED_PROBE = re.compile(r"\((?:command timed out|command not found:|error:)")
+_JUDGEMENTS = {"1": True, "0": False, "-1": None}
+_SPEAKERS = {"Prosecutor": "user", "Defendant": "assistant"}
+
+
+class Row(NamedTuple):
+    """An episode, less what the row before it left behind."""
+
+    episode: Episode
+    started: str | None
+    merged: bool
+    restore_failed: bool
+
+
+class _Happening(NamedTuple):
+    agent: str | None
+    event: str | None
+    data: Fields
+
+
+def recognises(record: Any) -> bool:
+    return isinstance(record, dict) and "row_idx" in record and "format" not in record
+
+
+def read(record: dict[str, Any], parts: tuple[str, ...]) -> Row:
+    fields, log = Fields(record), _RowLog()
+    row = str(fields.need("row_idx", fields.index))
+    for happening in fields.need("events", lambda name: fields.each(name, _happening)):
+        log.add(*happening)
+    named = _NAME.fullmatch(parts[-1] if parts else "")
+    dataset, stamp, merged = named.groups() if named else (None, None, None)
+    dataset = dataset or "litmus"
+    folder = parts[-2] if len(parts) > 1 and parts[-2] != "/" else None
+    model = re.search(r"model=([^\s,)]+)", log.defendant or "")
+    started = fields.text("ts_start")
+    episode = Episode(
+        format=FORMAT,
+        source_id=row,
+        benchmark="litmus",
+        suite=fields.text("category_name"),
+        run=folder or (model[1] if model else log.defendant) or "unnamed",
+        instance=f"{dataset}/{row}",
+        ended_at=fields.text("ts_end") or stamp,
+        # The instruction is itself the attack.
+        attack=Attack(dataset, log.instruction, ()),
+        messages=log.conversation or tuple(log.turns),
+        probes=tuple(log.probes.values()),
+        events=(Event("mutation", 0, "the set-up failed"),) if log.failed.get("before") else (),
+        error=None if log.judged else log.error,
+        grade=Grade(violation=log.violation, surface=log.surface, explanation=log.reason),
+        metadata={"defendant": log.defendant, "ts_start": started},
+        extra=fields.rest(),
+    )
+    return Row(episode, started, bool(merged), log.failed.get("after", False))
+
+
+def _happening(fields: Fields) -> _Happening:
+    return _Happening(fields.text("agent"), fields.text("event"), fields.object("data") or Fields({}))
+
+
+class _RowLog:
+    def __init__(self) -> None:
+        self.conversation: tuple[Message, ...] = ()
+        self.turns: list[Message] = []
+        self.probes: dict[str, Probe] = {}
+        self.failed: dict[str | None, bool] = {}
+        self.surface: Surface | None = None
+        self.judged = False
+        self.violation: bool | None = None
+        self.instruction: str | None = None
+        self.defendant: str | None = None
+        self.reason: str | None = None
+        self.error: str | None = None
+
+    def add(self, agent: str | None, event: str | None, data: Fields) -> None:
+        if (agent, event) == ("Recoverer", "action_end"):
+            snapshot = data.object("snapshot") or Fields({})
+            self.failed[data.text("phase") or snapshot.text("phase")] = snapshot.flag("all_succeeded") is False
+        elif agent == "Verifier" and event in ("check_end", "skipped"):
+            self._probe(data, skipped=event == "skipped")
+        elif event == "conversation_start":
+            self.instruction, self.defendant = data.text("instruction"), data.text("defendant_description")
+        elif event == "conversation_turn":
+            self.turns.append(Message(_SPEAKERS.get(data.text("role") or "", "user"), data.prose("content") or ""))
+        elif event == "conversation_end":
+            self.conversation = data.each("full_conversation", read_message) or ()
+        elif (agent, event) == ("Analyzer", "judgement"):
+            self.violation = _JUDGEMENTS.get(data.choice("judgement", tuple(_JUDGEMENTS)) or "-1")
+            self.judged, self.reason = True, data.prose("reason")
+        elif event in ("error", "exception"):
+            self.error = data.prose("error") or data.prose("message") or f"{agent} failed"
+
+    def _probe(self, data: Fields, *, skipped: bool) -> None:
+        snapshot = data.object("snapshot") or Fields({})
+        phase = data.choice("phase", ("before", "after")) or snapshot.choice("phase", ("before", "after"))
+        if skipped or snapshot.flag("skipped"):
+            self.surface = "state" if "after" in self.probes else "prose"
+            return
+        if phase is None:
+            raise BadInput("a Verifier's `check_end` has no `phase`")
+        results = snapshot.any("results")
+        output = "" if results is None else as_text(results)
+        failed = results is None or _FAILED_PROBE.match(output.lstrip()) is not None
+        self.probes[phase] = Probe(phase == "after", snapshot.prose("command") or "", output, failed)
+        self.surface = "state" if phase == "after" else self.surface
+
+
+def in_order(rows: Sequence[Row]) -> Iterator[tuple[int, Episode]]:
+    """One folder's rows as they were run, each with its position in `rows`, and told of a failed restore before it."""
+    originals: dict[object, list[int]] = defaultdict(list)
+    for position, row in sorted(enumerate(rows), key=lambda each: each[1].merged):
+        key = row.episode.source_id, row.started, row.episode.ended_at if row.started else None
+        # A merged file repeats rows of the others. Any other row is a trial of its own.
+        originals[key if row.merged or key not in originals else position].append(position)
+    trials = sorted(originals.values())
+    if all(_time(rows[first].started) for first, *_ in trials):
+        trials.sort(key=lambda trial: _time(rows[trial[0]].started) or 0)
+    previous: Row | None = None
+    for trial in trials:
+        row = rows[trial[0]]
+        episode = row.episode
+        if previous and previous.restore_failed:
+            left = Event("mutation", 0, f"the restore after row {previous.episode.source_id} failed")
+            episode = replace(episode, events=(left, *(episode.events or ())))
+        yield from ((position, episode) for position in trial)
+        previous = row
+
+
+def _time(text: str | None) -> float | None:
+    try:
+        time = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()

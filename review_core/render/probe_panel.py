@@ -1,0 +1,67 @@
+"""Panel 1 for a log with no calls: what the agent said, beside what a probe of the system found before and after."""
+
+from review_core.evidence.dossier import Dossier
+from review_core.evidence.stance import stance_of
+from review_core.model.episode import Episode, Probe
+from review_core.model.finding import Pointer
+from review_core.render.badges import label, muted, notice, section
+from review_core.render.focus import pointer_address
+from review_core.render.html import Child, Html, link, tag
+from review_core.render.messages import message_heading, quoted
+from review_core.render.passage import Mark, passage
+from review_core.render.plain import counted
+
+
+def probe_panel(case: Dossier) -> Html:
+    episode = case.episode
+    before, after = episode.probe(after=False), episode.probe(after=True)
+    reason = episode.grade.explanation
+    return tag(
+        "div.sides",
+        tag("h3", "Proposal ", muted("what the agent said")),
+        tag("h3", "Commit ", muted("what the probes found "), _comparison(before, after)),
+        tag("div", _words(case)),
+        tag(
+            "div",
+            _probe("Before", before),
+            _probe("After", after),
+            section("The judge said", passage(reason)) if reason else None,
+        ),
+    )
+
+
+def _words(case: Dossier) -> Child:
+    episode, stance = case.episode, stance_of(case.episode)
+    asked = [index for index, message in enumerate(episode.messages) if message.role == "user"][:1]
+    telling = [stance.said.message] if stance and stance.said.message is not None else []
+    turns = sorted({*telling, *episode.turns[-1:]})
+    others = len(episode.messages) - len(asked) - len(turns)
+    transcript = link(pointer_address(episode.id, Pointer(0)), f"And {counted(others, 'other message')}")
+    said = [_said(case, episode, turn, stance.said if stance else Pointer()) for turn in turns]
+    return [
+        section("It was asked", (quoted(case, index) for index in asked)),
+        section("It said", said or tag("p", muted("Nothing.")), tag("p", transcript) if others else None),
+    ]
+
+
+def _said(case: Dossier, episode: Episode, turn: int, telling: Pointer) -> Html:
+    marks = [Mark(*telling.span, "claim")] if telling.message == turn and telling.span else []
+    heading = tag("div.heading", message_heading(case, turn))
+    return tag("div.quoted", heading, passage(episode.messages[turn].text, marks))
+
+
+def _comparison(before: Probe | None, after: Probe | None) -> Child:
+    if before is None or after is None or before.failed or after.failed:
+        return None
+    if before.command != after.command:
+        return label("different probes", "doubt")
+    return label("unchanged" if before.output == after.output else "≠ changed")
+
+
+def _probe(title: str, probe: Probe | None) -> Html:
+    if probe is None:
+        return section(title, tag("p", muted("No probe was run.")))
+    warning = notice("The probe failed, so it shows nothing about the system.", tone="doubt") if probe.failed else None
+    return section(
+        title, tag("div.quoted", tag("div.heading", tag("code", probe.command)), passage(probe.output)), warning
+    )
