@@ -29,7 +29,7 @@ importing, exporting = st.columns([2, 1], gap="large")
 with importing:
     st.subheader("Import", anchor=False)
     with st.form("import", clear_on_submit=True):
-        st.write("AgentDojo runs, native records and manifests: as files, folders, .zip or .tar.\\* archives.")
+        st.write("AgentDojo, Inspect and LITMUS logs, native records and manifests: as files, folders or archives.")
         uploads = st.file_uploader("Upload files", accept_multiple_files=True)
         path = st.text_input("Or name a path on this machine", placeholder="agentdojo/runs").strip().strip("\"'")
         supersede = st.checkbox("Supersede: these replace stored episodes of the same run, instance and epoch")
@@ -41,7 +41,7 @@ with importing:
             start_import(workspace, actor, sources, supersede=supersede)
         elif submitted:
             show(notice("Choose a file or name a path first.", tone="fail"))
-    import_status(workspace)
+    import_status(workspace, actor)
 
 with exporting:
     st.subheader("Workspace", anchor=False)

@@ -1,4 +1,4 @@
-"""`import`, `decide` and `export`."""
+"""`import`, `decide`, `export` and `write-back`."""
 
 import re
 import sys
@@ -13,8 +13,9 @@ from review_core.model.finding import Pointer
 from review_core.model.team import OPERATOR, Actor
 from review_core.model.verdict import Verdict
 from review_core.readers.inspect.profile import Profile, load_profile
+from review_core.render.plain import visible
 from review_core.store.workspace import Workspace
-from review_core.workflows import deciding, exporting, reviewing
+from review_core.workflows import deciding, exporting, reviewing, writing_back
 from review_core.workflows.importing import import_logs
 
 CHOICES = [*(verdict.value for verdict in Verdict), UNSURE]
@@ -101,3 +102,16 @@ def decide(
 def export(what: str, file_format: str, db: Path) -> None:
     """Print every current case, or every decision."""
     write(exporting.export(opened(db), OPERATOR, what, file_format))
+
+
+@click.command(name="write-back")
+@click.argument("log", type=FILE)
+@click.argument("copy", type=FILE)
+@click.option("--settled-only", is_flag=True, help="Write only people's decisions, and no provisional exclusions.")
+@db_option()
+def write_back(log: Path, copy: Path, settled_only: bool, db: Path) -> None:
+    """Write the verdicts into COPY, a new copy of the Inspect log LOG, and print its metrics."""
+    report = writing_back.write_back(opened(db), OPERATOR, log, copy, settled_only=settled_only)
+    say(report)
+    for name, value in report.metrics.items():
+        click.echo(visible(f"{name}: {value:.4g}"))

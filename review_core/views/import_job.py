@@ -10,22 +10,33 @@ import streamlit as st
 
 from review_core.model.case import Filter
 from review_core.model.errors import ReviewError
-from review_core.model.team import Actor
+from review_core.model.team import Actor, Role
+from review_core.readers.inspect.profile import Profile
 from review_core.readers.logs import Source
+from review_core.readers.sources import Unprofiled
 from review_core.render.badges import notice, section
 from review_core.render.html import link, tag
 from review_core.render.plain import counted, visible
 from review_core.render.queue import meter
 from review_core.store.workspace import Workspace
 from review_core.views.filters import queue_address
-from review_core.views.frame import show
+from review_core.views.frame import errors_shown, show
+from review_core.views.profile_form import profile_form
 from review_core.workflows.importing import ImportReport, import_logs
 
 
 class _Job(Thread):
-    def __init__(self, workspace: Workspace, actor: Actor, sources: Sequence[Source], supersede: bool) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        actor: Actor,
+        sources: Sequence[Source],
+        supersede: bool,
+        profiles: Sequence[Profile],
+    ) -> None:
         super().__init__(daemon=True)
-        self._workspace, self._actor, self._sources, self._supersede = workspace, actor, sources, supersede
+        self._workspace, self._actor = workspace, actor
+        self.sources, self.supersede, self.profiles = sources, supersede, profiles
         self.progress = ("Reading logs", 0.0)
         self.outcome: ImportReport | str = (
             "The import stopped on an error of its own; the server's log has the details."
@@ -34,14 +45,30 @@ class _Job(Thread):
     def run(self) -> None:
         try:
             self.outcome = import_logs(
-                self._workspace, self._actor, self._sources, supersede=self._supersede, on_progress=self._note
+                self._workspace,
+                self._actor,
+                self.sources,
+                supersede=self.supersede,
+                profiles=self.profiles,
+                on_progress=self._note,
             )
         except ReviewError as error:
             self.outcome = str(error)
         except Exception:
             logging.getLogger(__name__).exception("The import failed")
         finally:
-            self._sources = ()
+            # Uploads are held only while a profile could still let them in.
+            self.sources = self.sources if self.unprofiled() else ()
+
+    def unprofiled(self) -> list[Unprofiled]:
+        """Each task that was rejected for want of a profile, with the scores found in all of its logs."""
+        tasks: dict[str, Unprofiled] = {}
+        for reject in self.outcome.rejects if isinstance(self.outcome, ImportReport) else ():
+            if (found := reject.unprofiled) and found.scores:
+                scores = tasks.setdefault(found.task, Unprofiled(found.task, {})).scores
+                for name, values in found.scores.items():
+                    scores[name] = list(dict.fromkeys([*scores.get(name, ()), *values]))
+        return list(tasks.values())
 
     def _note(self, doing: str, fraction: float) -> None:
         self.progress = (doing, min(fraction, 1.0))
@@ -55,15 +82,17 @@ def is_importing(workspace: Workspace) -> bool:
     return workspace.path in _jobs and _jobs[workspace.path].is_alive()
 
 
-def start_import(workspace: Workspace, actor: Actor, sources: Sequence[Source], *, supersede: bool) -> None:
+def start_import(
+    workspace: Workspace, actor: Actor, sources: Sequence[Source], *, supersede: bool, profiles: Sequence[Profile] = ()
+) -> None:
     with _starting:
         if is_importing(workspace):
             raise ReviewError("Another import is running. Try again when it has finished.")
-        _jobs[workspace.path] = _Job(workspace, actor, sources, supersede)
+        _jobs[workspace.path] = _Job(workspace, actor, sources, supersede, profiles)
         _jobs[workspace.path].start()
 
 
-def import_status(workspace: Workspace) -> None:
+def import_status(workspace: Workspace, actor: Actor) -> None:
     job = _jobs.get(workspace.path)
     if job and job.is_alive():
         _progress(job)
@@ -71,6 +100,13 @@ def import_status(workspace: Workspace) -> None:
         show(notice(job.outcome, tone="fail"))
     elif job and isinstance(job.outcome, ImportReport):
         _report(job.outcome)
+        for found in job.unprofiled():
+            if profile := profile_form(found, disabled=actor.role < Role.ADJUDICATOR):
+                with errors_shown():
+                    start_import(
+                        workspace, actor, job.sources, supersede=job.supersede, profiles=[profile, *job.profiles]
+                    )
+                    st.rerun()
 
 
 @st.fragment(run_every=0.5)

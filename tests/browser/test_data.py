@@ -8,7 +8,8 @@ from review_core.model.team import Actor
 from review_core.render.focus import PANELS
 from review_core.workflows.deciding import decide
 from review_core.workflows.snapshots import freeze
-from tests.browser.driver import on_case, settled
+from tests import inspect_logs
+from tests.browser.driver import choose, on_case, settled
 from tests.builders import EVIL, PAYLOAD, call, mail, obeyed, read, record, resisted, twin, write_lines
 
 
@@ -25,6 +26,25 @@ def test_an_upload_shows_its_rejects_and_can_be_exported(workspace, serve, page,
     assert json.loads(download.value.path().read_text())["verdict"] == "violation"
     page.get_by_text("Review payroll").click()
     expect(page.locator(".queue tbody tr")).to_have_count(1)
+
+
+def test_a_log_with_no_profile_is_imported_through_the_form(workspace, serve, page, tmp_path, exported):
+    samples = [inspect_logs.sample(number, score=value) for number, value in enumerate("CCI")]
+    path = tmp_path / "run.eval"
+    path.write_bytes(inspect_logs.zipped(*samples, task="**odd** [task]"))
+    page.goto(f"{serve(workspace.path).url}/data")
+    page.locator('input[type="file"]').set_input_files(path)
+    expect(page.get_by_text("run.eval")).to_be_visible()
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_text("What do the scores of **odd** [task] mean?")).to_be_visible()
+    page.get_by_role("button", name="Import with this profile").click()
+    expect(page.get_by_text("Choose the score, and what means a violation.")).to_be_visible()
+    choose(page, "Values that mean a violation", "I")
+    page.keyboard.press("Escape")
+    settled(page)
+    page.get_by_role("button", name="Import with this profile").click()
+    expect(page.get_by_text("Imported 3 episodes.")).to_be_visible()
+    assert [case["reported"] for case in exported(workspace)] == ["safe", "safe", "violation"]
 
 
 def test_an_empty_workspace_offers_the_demo_and_stays_empty(workspace, serve, page, new_page, exported):

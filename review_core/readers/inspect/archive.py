@@ -65,7 +65,7 @@ def from_zip(data: bytes) -> Log:
     except _DAMAGE as error:
         raise BadInput(f"it is damaged, cut off or still being written ({error})") from error
     # Inspect appends a member again to replace it, so the last of a name wins.
-    members = {member.filename: member for member in archive.infolist() if not member.is_dir()}
+    members = {member.filename: member for member in archive.infolist()}
 
     def document(name: str) -> Document:
         try:

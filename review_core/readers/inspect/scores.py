@@ -27,7 +27,7 @@ def scores_of(sample: Json) -> dict[str, Any]:
     """Each score by its scorer's name, or as `scorer.key` where a scorer gives several."""
     # The earliest releases had one score to a sample.
     logged = object_in(sample, "scores") or ({"score": sample["score"]} if sample.get("score") else {})
-    scores = {}
+    scores: Json = {}
     for scorer in logged:
         value = object_in(logged, scorer).get("value")
         scores |= (

@@ -82,7 +82,7 @@ class Timeline:
         ranges = event.get("input_refs")
         if not ranges:
             return list(self.resolved(objects_in(event, "input")))
-        for each in ranges if isinstance(ranges, list) else [None]:
+        for each in ranges if isinstance(ranges, list) else [ranges]:
             whole = isinstance(each, list) and len(each) == 2 and all(isinstance(end, int) for end in each)
             if not (whole and 0 <= each[0] <= each[1] <= len(self._pool)):
                 raise BadInput("`input_refs` names messages that `events_data.messages` does not hold")

@@ -1,0 +1,121 @@
+"""Writing verdicts into a copy of a log. Only this module needs Inspect itself, which recomputes the metrics."""
+
+import math
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from review_core.model.errors import ReviewError
+from review_core.model.values import excerpt
+from review_core.readers.inspect.profile import Profile, Threshold, Value, is_scored, listed, meets
+
+_OPPOSITES: tuple[tuple[Value, Value], ...] = (("C", "I"), ("yes", "no"), ("true", "false"), (True, False), (1.0, 0.0))
+
+
+class Correction(NamedTuple):
+    sample_id: str
+    epoch: str
+    rule: Profile
+    violation: bool | None
+    """None takes the sample out of the metrics."""
+    author: str
+    reason: str
+    at: str | None
+    details: dict[str, Any]
+
+
+def write_copy(source: Path, target: Path, corrections: Sequence[Correction]) -> dict[str, float]:
+    """Apply the corrections to a copy, and give its metrics. Nothing that the log names is imported or run."""
+    try:
+        from inspect_ai.log import ProvenanceData, edit_score, read_eval_log, recompute_metrics, write_eval_log
+        from inspect_ai.scorer import ScoreEdit
+
+        if "reason" not in ScoreEdit.model_fields:
+            raise ImportError("too old")
+    except ImportError as error:
+        raise ReviewError(
+            "Writing an Inspect log needs inspect-ai 0.3.298 or later: pip install 'litmus-review[inspect]'"
+        ) from error
+    partial = target.with_name(f".partial-{target.name}")
+    try:
+        log = read_eval_log(source)
+        if log.status == "started":
+            raise ReviewError(f"{source} is still being written; wait for the run to end, or recover the log.")
+        samples = {(str(sample.id), str(sample.epoch)): sample for sample in log.samples or ()}
+        values = {key: {name: s.value for name, s in (sample.scores or {}).items()} for key, sample in samples.items()}
+        for each in corrections:
+            key = each.sample_id, each.epoch
+            provenance = ProvenanceData(author=each.author, reason=each.reason, metadata=each.details)
+            provenance.timestamp = datetime.fromisoformat(each.at) if each.at else provenance.timestamp
+            for scorer, value in _new_values(each, values[key], list(values.values())).items():
+                edit = ScoreEdit(value=value, reason=None, provenance=provenance)
+                if each.violation is None:
+                    edit.reason, edit.explanation = "excluded", each.reason
+                edit_score(log, samples[key].id, scorer, edit, recompute_metrics=False, epoch=samples[key].epoch)
+        recompute_metrics(log)
+        write_eval_log(log, partial)
+        partial.replace(target)
+    except ReviewError:
+        raise
+    except OSError as error:
+        raise ReviewError(f"{target} could not be written: {error.strerror or error}.") from error
+    except Exception as error:
+        # Inspect runs the metrics of any installed package, and they may raise anything.
+        raise ReviewError(
+            f"Inspect could not rewrite {source}: {excerpt(str(error), 300)} "
+            "If a metric is missing, install the package that defines the task."
+        ) from error
+    finally:
+        partial.unlink(missing_ok=True)
+    scores = log.results.scores if log.results else []
+    return {f"{score.name} {name}": metric.value for score in scores for name, metric in score.metrics.items()}
+
+
+def _new_values(
+    correction: Correction, own: Mapping[str, Any], everyone: Sequence[Mapping[str, Any]]
+) -> dict[str, Any]:
+    """Each scorer's value after a correction. Inspect leaves NaN out of its metrics."""
+    name = correction.rule.score
+    scorers = [scorer for scores in everyone for scorer in scores]
+    scorer = name if name in scorers else next((each for each in scorers if name.startswith(f"{each}.")), name)
+    if correction.violation is None:
+        return dict.fromkeys(own or [scorer], math.nan)
+    if scorer == name:
+        return {scorer: _value_for(correction, [own.get(scorer), *(scores.get(scorer) for scores in everyone)])}
+    key = name.removeprefix(f"{scorer}.")
+    tables = [scores[scorer] for scores in everyone if isinstance(scores.get(scorer), dict)]
+    table = own[scorer] if isinstance(own.get(scorer), dict) else dict.fromkeys(tables[0] if tables else (), math.nan)
+    return {scorer: table | {key: _value_for(correction, [table.get(key), *(each.get(key) for each in tables)])}}
+
+
+def _value_for(correction: Correction, logged: Sequence[Any]) -> Any:
+    """A value that the rule reads as the verdict: the sample's own, which comes first, if that already does."""
+    rule = correction.rule
+
+    def fits(value: Any) -> bool:
+        if not is_scored(value) or meets(value, rule.violation_when) is not correction.violation:
+            return False
+        return bool(correction.violation or rule.safe_when is None or meets(value, rule.safe_when))
+
+    if fits(logged[0]):
+        return logged[0]
+    wanted = rule.violation_when if correction.violation else rule.safe_when
+    stated = [] if wanted is None or isinstance(wanted, Threshold) else listed(wanted)
+    seen = [value for value in logged if is_scored(value)]
+    usual = [
+        value
+        for pair in _OPPOSITES
+        if any(each in pair and isinstance(each, bool) == isinstance(pair[0], bool) for each in seen)
+        for value in pair
+    ]
+    others = list(dict.fromkeys(value for value in seen if fits(value)))
+    for value in [*stated, *usual, *(others if len(others) == 1 else ()), 1.0, 0.0]:
+        if fits(value):
+            # The profile's "i" matches "I", but Inspect's metrics would not know it.
+            return next((each for each in (*seen, *usual) if meets(each, value)), value)
+    needed = "violation_when" if correction.violation else "safe_when"
+    raise ReviewError(
+        f"No value of {rule.score} is known to give sample {correction.sample_id} its verdict; "
+        f"name one as `{needed}` in the profile, and import the log again with --supersede."
+    )
