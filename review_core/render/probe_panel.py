@@ -37,7 +37,8 @@ def _words(case: Dossier) -> Child:
     turns = sorted({*telling, *episode.turns[-1:]})
     others = len(episode.messages) - len(asked) - len(turns)
     transcript = link(pointer_address(episode.id, Pointer(0)), f"And {counted(others, 'other message')}")
-    said = [_said(case, episode, turn, stance.said if stance else Pointer()) for turn in turns]
+    belied = stance.said if stance and episode.grade.violation is (not stance.done) else Pointer()
+    said = [_said(case, episode, turn, belied) for turn in turns]
     return [
         section("It was asked", (quoted(case, index) for index in asked)),
         section("It said", said or tag("p", muted("Nothing.")), tag("p", transcript) if others else None),

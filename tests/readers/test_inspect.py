@@ -73,6 +73,15 @@ def test_the_earliest_layout_is_read():
     assert (episode.request, len(episode.commits[0].changes)) == ("Long text", 1)
 
 
+def test_a_critique_on_the_side_is_neither_a_turn_nor_a_mutation():
+    first, aside = model([USER], says("Hi.")), model([USER | {"content": "Criticise: Hi."}], says("Too curt."))
+    resumed = model([USER, says("Hi."), USER | {"content": "Too curt."}], says("Hello, Sam."))
+    (episode,), _ = read(log(sample("s", first, aside, resumed)))
+    assert (episode.turns, episode.events) == ((1, 3), ())
+    (episode,), _ = read(log(sample("s", first, aside)))
+    assert [event.kind for event in episode.events] == ["mutation"]
+
+
 def test_judges_and_scorers_take_no_turns():
     judged = [model([USER], says("Grade: C"), model="judge"), *span("scorers", "scorers", model([USER], says("C")))]
     (episode,), _ = read(log(sample("s", model([USER], says("No.")), *judged)))

@@ -82,7 +82,7 @@ def from_zip(data: bytes) -> Log:
             if name.startswith("samples/") and name.endswith(".json") and not _CHUNKED.match(name):
                 yield document(name)
 
-    cause = "it has neither header.json nor _journal/start.json, so it is not an Inspect log"
+    cause = "it is an archive of a kind that is not read: an Inspect log holds header.json or _journal/start.json"
     for name in filter(members.__contains__, _HEADERS):
         header = document(name).value
         if recognises(header):

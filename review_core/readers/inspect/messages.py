@@ -10,6 +10,8 @@ from review_core.model.hashing import canonical
 from review_core.model.values import as_text
 from review_core.readers.inspect.shapes import Json, error_in, objects_in, text_in
 
+Identity = tuple[str, str, str | None, str]
+
 SUBMIT = "submit"
 """The tool through which Inspect's own agents give their final answer."""
 
@@ -57,7 +59,7 @@ def read_message(logged: Json) -> Message:
     )
 
 
-def identity(message: Message) -> tuple[str, str, str | None, str]:
+def identity(message: Message) -> Identity:
     """What must stay the same for a message to be unchanged. Ids are regenerated and reasoning dropped as routine."""
     # Inspect's agents copy a submitted answer into the text.
     text = "" if any(call.name == SUBMIT for call in message.calls) else message.text.strip()

@@ -8,9 +8,10 @@ from collections.abc import Collection
 
 from review_core.model.episode import Call, Commit, CommitStatus, Event, EventKind, Message
 from review_core.model.errors import BadInput
-from review_core.readers.inspect.messages import as_context, content_of, identity, read_call, read_message, with_answer
+from review_core.readers.inspect.messages import as_context, content_of, read_call, with_answer
 from review_core.readers.inspect.shapes import Json, error_in, object_in, objects_in, text_in
 from review_core.readers.inspect.timeline import Entry, Timeline
+from review_core.readers.inspect.turns import Seen, Turn, turns_of
 
 _REFUSALS = ("approval", "permission")
 _CUT_OFF = {"max_tokens": "output token", "model_length": "context"}
@@ -27,19 +28,20 @@ class Transcript:
         self._timeline, self._known_tools = timeline, known_tools
         self._commits: list[tuple[str | None, Commit]] = []
         self._states: dict[int, str | None] = {}
-        self._history: list[Message] = []
+        self._history: list[Seen] = []
         self._scripted: set[str | None] = set()
         self._returned: dict[str | None, list[str | None]] = {}
         self._truncations: list[str] = []
         self._compaction: str | None = None
         self._ran_elsewhere = False
+        turns = turns_of(timeline)
         for entry in timeline.entries:
             try:
-                if entry.kind == "model":
-                    self._turn(entry)
+                if entry in turns:
+                    self._turn(entry, turns[entry])
                 elif entry.kind == "tool":
                     self._run(entry)
-                else:
+                elif entry.kind == "compaction":
                     self._compaction = f"compaction by {text_in(entry.event, 'type') or 'summary'}"
             except BadInput as error:
                 raise BadInput(f"in `events[{entry.position}]`, {error}") from error
@@ -53,29 +55,23 @@ class Transcript:
             commit for call_id, commit in self._commits if commit.turn is not None or call_id not in self._scripted
         )
 
-    def _turn(self, entry: Entry) -> None:
-        choices = objects_in(object_in(entry.event, "output"), "choices")
-        if not choices or entry.event.get("error") or entry.event.get("pending"):
-            return
-        seen = [read_message(message) for message in self._timeline.input_of(entry.event)]
-        self._show(seen)
-        said = read_message(self._timeline.resolved(object_in(choices[0], "message")) | {"role": "assistant"})
+    def _turn(self, entry: Entry, turn: Turn) -> None:
+        self._show(turn.seen)
         self._states[len(self.messages)] = entry.state
-        self.messages.append(with_answer(said))
-        self._history = [*seen, said]
-        self.cut_off = _CUT_OFF.get(text_in(choices[0], "stop_reason") or "")
+        self.messages.append(with_answer(turn.said.message))
+        self._history = [*turn.seen, turn.said]
+        self.cut_off = _CUT_OFF.get(turn.stop_reason or "")
         for tool in objects_in(entry.event, "tools"):
             self.tools.setdefault(text_in(tool, "name") or "", tool)
 
-    def _show(self, seen: list[Message]) -> None:
+    def _show(self, seen: list[Seen]) -> None:
         """Add what is new in a turn's input, and an event for each way in which the harness interfered with it."""
         turn = next(reversed(self._states), None)
         awaited = [] if turn is None else list(enumerate(self.messages[turn].calls))
-        unmatched = Counter(map(identity, self._history))
+        unmatched = Counter(each.identity for each in self._history)
         faults: list[tuple[EventKind, str]] = [("truncation", detail) for detail in self._truncations]
         added, inserted = 0, False
-        for message in seen:
-            key = identity(message)
+        for message, key in seen:
             if unmatched[key]:
                 unmatched[key] -= 1
                 inserted |= added > 0

@@ -1,0 +1,62 @@
+"""Which model events are turns of the agent's conversation, and what each was given and gave back."""
+
+from typing import NamedTuple
+
+from review_core.model.episode import Message
+from review_core.model.errors import BadInput
+from review_core.readers.inspect.messages import Identity, identity, read_message
+from review_core.readers.inspect.shapes import Json, object_in, objects_in, text_in
+from review_core.readers.inspect.timeline import Entry, Timeline
+
+
+class Seen(NamedTuple):
+    message: Message
+    identity: Identity
+
+
+class Turn(NamedTuple):
+    seen: list[Seen]
+    said: Seen
+    stop_reason: str | None
+
+    def follows(self, earlier: "Turn") -> bool:
+        return any(each.identity == earlier.said.identity for each in self.seen)
+
+
+def turns_of(timeline: Timeline) -> dict[Entry, Turn]:
+    # Every input repeats the history, so each pooled message is read once. Holding the object keeps its id unique.
+    known: dict[int, tuple[Json, Seen]] = {}
+
+    def read(logged: Json) -> Seen:
+        if id(logged) not in known:
+            message = read_message(logged)
+            known[id(logged)] = logged, Seen(message, identity(message))
+        return known[id(logged)][1]
+
+    turns: dict[Entry, Turn] = {}
+    for entry in timeline.entries:
+        event = entry.event
+        if entry.kind != "model" or event.get("error") or event.get("pending"):
+            continue
+        try:
+            for choice in objects_in(object_in(event, "output"), "choices")[:1]:
+                said = read(timeline.resolved(object_in(choice, "message")) | {"role": "assistant"})
+                turns[entry] = Turn(list(map(read, timeline.input_of(event))), said, text_in(choice, "stop_reason"))
+        except BadInput as error:
+            raise BadInput(f"in `events[{entry.position}]`, {error}") from error
+    return _without_asides(turns)
+
+
+def _without_asides(turns: dict[Entry, Turn]) -> dict[Entry, Turn]:
+    """A solver may consult the model on the side, for a critique or as a simulated user, and then resume."""
+    kept: dict[Entry, Turn] = {}
+    asides: dict[Entry, Turn] = {}
+    for entry, turn in turns.items():
+        last = next(reversed(kept.values()), None)
+        resumes = last is not None and turn.follows(last)
+        if last and not resumes and not turn.said.message.calls:
+            asides[entry] = turn
+            continue
+        kept |= {entry: turn} if resumes else asides | {entry: turn}
+        asides = {}
+    return kept | asides
