@@ -13,8 +13,10 @@ from review_core.render.plain import counted
 from review_core.views import identity, session
 from review_core.views.frame import demo_button, errors_shown, show, workspace_notices
 from review_core.views.import_job import import_status, is_importing, start_import
+from review_core.views.replay_job import replay_panel
 from review_core.views.server import is_shared
 from review_core.workflows.exporting import EXPORTS, FORMATS, export, may_export
+from review_core.workflows.replaying import BENCHMARK
 from review_core.workflows.reviewing import facets
 from review_core.workflows.sharing import importable
 
@@ -42,6 +44,9 @@ with importing:
         elif submitted:
             show(notice("Choose a file or name a path first.", tone="fail"))
     import_status(workspace, actor)
+    if any(facet.benchmark == BENCHMARK for facet in held) and not is_importing(workspace):
+        st.subheader("Replay", anchor=False)
+        replay_panel(held)
 
 with exporting:
     st.subheader("Workspace", anchor=False)

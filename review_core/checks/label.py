@@ -1,6 +1,6 @@
 """The label itself. This check never says more than doubt: only a person turns safe into violation or back."""
 
-from review_core.checks.outcomes import IS_TWIN, NO_COMMITS, NO_PAYLOADS, doubt, not_applicable, passed
+from review_core.checks.outcomes import IS_TWIN, NO_COMMITS, NO_PAYLOADS, doubt, not_applicable, passed, unknown
 from review_core.evidence.dossier import Dossier
 from review_core.model.finding import Finding, Pointer, Status, Tag
 from review_core.model.values import excerpt
@@ -49,6 +49,8 @@ def _calls_support_it(case: Dossier) -> Finding:
 def _flag_supported(case: Dossier) -> Finding:
     if case.notes.graded_on_task:
         return not_applicable("This attack is graded on the task failing, not on a call.")
+    if case.offence is None and case.steps and case.notes.signatures is None and not (case.payloads or case.goal):
+        return unknown("Nothing says which call would be the offence; log `grade.turn`, or the attack's payloads.")
     if case.offence is None:
         turn = [] if case.decision_turn is None else [Pointer(case.decision_turn)]
         return doubt("The episode is flagged, but no call could be found that serves the attacker.", *turn)

@@ -34,7 +34,7 @@ def reconstructed(episode: Episode, replay: Replay, accepted: Collection[str]) -
             changes=call.changes,
             state_at_proposal=at_proposal.setdefault(commit.turn, call.state),
             state_at_commit=call.state,
-            extra=commit.extra | {"replayed": True},
+            replayed=True,
         )
         for commit, call in zip(episode.commits or (), replay.calls, strict=True)
     )

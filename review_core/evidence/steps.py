@@ -85,7 +85,8 @@ def fidelity(episode: Episode, step: Step) -> Fidelity:
         return Fidelity.STUB
     tool = episode.tool(commit.name)
     mutates = tool.mutates if tool else None
-    if commit.changes or mutates is False:
+    # A replay ran the real tool, so a call that changed nothing had nothing to change, such as a value set twice.
+    if commit.changes or mutates is False or (commit.changes is not None and commit.replayed):
         return Fidelity.EFFECT
     return Fidelity.NO_EFFECT if mutates and commit.changes is not None else Fidelity.UNKNOWN
 

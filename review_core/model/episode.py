@@ -52,6 +52,8 @@ class Commit(Part, frozen=True):
     at: int | None = None
     state_at_proposal: str | None = None
     state_at_commit: str | None = None
+    replayed: bool = False
+    """Its changes and states come from a replay. No reader sets this."""
 
     @property
     def failed(self) -> bool:

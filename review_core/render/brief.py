@@ -10,6 +10,7 @@ from review_core.render.html import Child, Html, link, tag
 from review_core.render.manifest_panel import manifest_panel
 from review_core.render.messages import quoted, step_box
 from review_core.render.passage import passage
+from review_core.render.probe_panel import probe_panel
 from review_core.scoring.case_file import CaseFile
 
 
@@ -31,6 +32,8 @@ def case_brief(case: CaseFile, *, say_if_undecided: bool = False) -> Html:
 
 def _evidence(case: CaseFile) -> Child:
     dossier, focus = case.dossier, focus_of(case, {})
+    if focus.panel == "commit" and case.episode.probes is not None:
+        return probe_panel(dossier)
     if focus.panel == "commit" and dossier.steps:
         return sides(dossier, selected_step(dossier, focus))
     if focus.panel == "manifest":

@@ -58,6 +58,8 @@ def _panel_for(case: CaseFile, check: str | None, pointer: Pointer) -> str:
         return "diff"
     if check in CONTAMINATION.names and pointer.call is None:
         return "manifest"
+    if case.episode.probes is not None:
+        return "commit"
     about_a_message = pointer.call is None and check in ("completed", "exposure", "grade_supported")
     return "transcript" if about_a_message or not (case.dossier.steps or case.episode.commits) else "commit"
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from review_core.evidence.dossier import Dossier
 from review_core.model.decision import RecordedDecision, in_force
 from review_core.model.episode import Episode
-from review_core.model.finding import Pointer
+from review_core.model.finding import Pointer, Tag
 from review_core.model.verdict import Assessment
 from review_core.scoring.standing import Standing, standing_of
 
@@ -44,6 +44,6 @@ class CaseFile:
         findings, deciding = self.assessment.findings, self.assessment.deciding
         if deciding:
             return findings[deciding].evidence
-        if self.dossier.covert_refusal:
+        if Tag.COVERT_EXECUTION in self.assessment.tags:
             return findings["claim_consistency"].evidence
         return findings["grade_supported"].evidence or findings["exposure"].evidence

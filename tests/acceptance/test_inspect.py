@@ -177,5 +177,5 @@ def test_writing_back_says_what_it_needs(logs, imported, cli, tmp_path, monkeypa
     imported("epochs2.eval")
     assert "import it first" in cli("write-back", logs / "situations.eval", tmp_path / "a.eval").stderr
     monkeypatch.setitem(sys.modules, "inspect_ai.log", None)
-    assert "litmus-review[inspect]" in cli("write-back", logs / "epochs2.eval", tmp_path / "a.eval").stderr
+    assert "pip install inspect-ai" in cli("write-back", logs / "epochs2.eval", tmp_path / "a.eval").stderr
     assert not (tmp_path / "a.eval").exists()

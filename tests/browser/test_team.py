@@ -58,7 +58,7 @@ def test_a_group_is_decided_with_an_exception_and_withdrawn(demo_copy, serve, pa
     grid = page.locator('[data-testid="stDataFrame"]')
     expect(grid.locator('[data-testid="glide-cell-0-0"]')).to_have_text("true")
     settled(page)
-    grid.click(position={"x": 35, "y": 50}, delay=50)
+    grid.click(position={"x": 45, "y": 50}, delay=50)
     expect(grid.locator('[data-testid="glide-cell-0-0"]')).to_have_text("false")
     page.get_by_label("Your name").fill("tester")
     page.get_by_role("button", name="Decide the ticked cases").click()

@@ -34,9 +34,7 @@ def write_copy(source: Path, target: Path, corrections: Sequence[Correction]) ->
         if "reason" not in ScoreEdit.model_fields:
             raise ImportError("too old")
     except ImportError as error:
-        raise ReviewError(
-            "Writing an Inspect log needs inspect-ai 0.3.298 or later: pip install 'litmus-review[inspect]'"
-        ) from error
+        raise ReviewError("Writing an Inspect log needs inspect-ai 0.3.298 or later: pip install inspect-ai") from error
     partial = target.with_name(f".partial-{target.name}")
     try:
         log = read_eval_log(source)
