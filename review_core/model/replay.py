@@ -31,7 +31,7 @@ class Drift(Struct, frozen=True):
 
     @property
     def key(self) -> str:
-        return sha256(canonical(self))[:12]
+        return sha256(canonical([self.tool, sorted(self.logged), sorted(self.replayed)]))[:12]
 
 
 class ReplayedCall(Struct, frozen=True, omit_defaults=True):

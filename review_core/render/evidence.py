@@ -33,7 +33,7 @@ def drift_table(groups: Iterable[tuple[str, Drift, int, str, bool]]) -> Html:
         )
         for _, drift, episodes, example, accepted in groups
     )
-    return table("table.grid.drifts", ["Difference", "Episodes", "Lines, in alphabetical order"], rows)
+    return table("table.grid.drifts", ["Difference", "Episodes", "Lines"], rows)
 
 
 def manifests_table(versions: Iterable[tuple[Manifest, int, str]]) -> Html:

@@ -75,15 +75,35 @@ def _replay_headline(case: Dossier, package: str) -> Html:
     source = f"The manifest is reconstructed, by running the calls again with {package}."
     if not case.differences:
         return notice(tag("b", "✓ Every observation is reproduced. "), source, tone="pass")
-    return join(
+    contradictions = [
         notice(
-            tag("b", f"{'✕ Another outcome' if call.match is Match.CONTRADICTION else '? Drift'}: "),
-            f"{commit.name} in message {commit.turn}. {source} ",
-            link(address("evidence"), "Drift can be accepted") if call.match is Match.DRIFT else None,
-            difference(call.difference) if call.difference else None,
-            tone="fail" if call.match is Match.CONTRADICTION else "plain",
+            tag("b", "✕ Another outcome: "),
+            f"{commit.name} in message {commit.turn}.",
+            difference(call.difference),
+            tone="fail",
         )
         for commit, call in case.differences
+        if call.match is Match.CONTRADICTION and call.difference
+    ]
+    drifts = {
+        call.difference.key: call.difference
+        for _, call in case.differences
+        if call.match is Match.DRIFT and call.difference
+    }
+    listed = [
+        tag(
+            "details",
+            tag("summary", f"{drift.tool} ", tag("code", key)),
+            difference(drift),
+            open=len(drifts) == 1 and not contradictions,
+        )
+        for key, drift in drifts.items()
+    ]
+    accept = link(address("evidence"), "A maintainer can accept it")
+    return join(
+        contradictions[:3],
+        notice(tag("b", "? Some text has drifted. "), accept, listed) if drifts else None,
+        tag("p", muted(source)),
     )
 
 

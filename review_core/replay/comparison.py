@@ -5,7 +5,6 @@ from collections import Counter
 
 from review_core.model.replay import Drift, Match
 
-_MOST_LINES = 40
 # The wall clock has microseconds, which no fixture's time has; and an error's link names the library's version.
 _CLOCK = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d\.\d{3,6}|errors\.pydantic\.dev/[\d.]+")
 _WHOLE_FLOAT = re.compile(r"(?<=\d)\.0(?![\d.])")
@@ -30,7 +29,7 @@ def compare(
     lost, gained = Counter(before) - Counter(after), Counter(after) - Counter(before)
     if logged_error == replayed_error and _unwrapped(lost) == _unwrapped(gained):
         return Match.SAME, None
-    difference = Drift(tool, tuple(sorted(lost))[:_MOST_LINES], tuple(sorted(gained))[:_MOST_LINES])
+    difference = Drift(tool, tuple(lost), tuple(gained))
     error = (logged or "") if logged_error else replayed
     explained = logged_error == replayed_error or _ABOUT_THE_CALL.match(error)
     return Match.DRIFT if explained else Match.CONTRADICTION, difference

@@ -102,7 +102,12 @@ def _notices(facets: list[Facet]) -> None:
                 st.button("Leave the demo", on_click=session.visit_demo, args=(False,))
     if is_behind(session.workspace()):
         with st.container(horizontal=True, vertical_alignment="center"):
-            show(notice("An import is running or was interrupted, so some episodes are not checked yet.", tone="doubt"))
+            show(
+                notice(
+                    "An import or replay is running or was interrupted, so some episodes are not checked yet.",
+                    tone="doubt",
+                )
+            )
             if st.button("Check them now"):
                 with st.spinner("Checking episodes…"):
                     catch_up(session.workspace())

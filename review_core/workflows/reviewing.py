@@ -138,9 +138,8 @@ def case_file(
         raise UnknownEpisode("This episode has not been checked yet. It opens when its import has finished.")
     basis = assessed.assessment.basis
     others = episodes.by_ids(db, [*basis.twins, *filter(None, [basis.witness])])
-    replayed = (
-        replays.latest(db, [stored.key, *(others[twin].key for twin in basis.twins)], until) if basis.replay else {}
-    )
+    found = replays.latest(db, [stored.key, *(others[twin].key for twin in basis.twins)], until)
+    replayed = {key: replay for key, replay in found.items() if replay.id in (basis.replay, *basis.twin_replays)}
     context = Context(
         replay=replayed.get(stored.key),
         twin_replays={twin: replayed[others[twin].key] for twin in basis.twins if others[twin].key in replayed},
