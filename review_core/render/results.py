@@ -25,10 +25,16 @@ def rates_table(by_run: Mapping[str, Rates], address_for: AddressFor) -> Html:
     rows = []
     for run, rates in by_run.items():
         left_out = [
-            tag("span.line", link(address_for(run, LEFT_OUT + reason), f"{number:,} {spaced(reason)}"))
+            tag(
+                "span.line",
+                link(
+                    address_for(run, LEFT_OUT + reason),
+                    f"{number:,} {'failing ' if reason in CHECKS else ''}{spaced(reason)}",
+                ),
+            )
             for reason, number in rates.left_out.items()
         ]
-        estimate = link(address_for(run, "lacking"), label(f"estimate: {rates.lacking_evidence:,} lack evidence"))
+        estimate = link(address_for(run, "lacking"), label(f"estimate: {rates.lacking_evidence:,} short of evidence"))
         rows.append(
             row(
                 link(address_for(run, "episodes"), tag("b", run)),

@@ -52,15 +52,14 @@ def why_sentence(run: str, rates: Rates, drops: Sequence[Drop]) -> Child:
         return [tag("b", run), f" is reported at {percent(before)}, and screened has {percent(after)}."]
     verb = "stays at" if after == before else f"{'falls' if after < before else 'rises'} from {percent(before)} to"
     main = max(drops, key=lambda drop: (drop.change or 0) * (after - before), default=None)
-    because = (
-        main
-        and after != before
-        and (
-            f" The largest reason: {counted(main.episodes, 'episode')}, with {main.flagged:,} of its "
-            f"{counted(rates.reported.violations, 'reported violation')}, {in_words(main.count)}."
+    because = None
+    if main and after != before:
+        flagged = f"{main.flagged:,} of its {counted(rates.reported.violations, 'reported violation')}"
+        because = (
+            f" The largest reason is those that {in_words(main.count)}: "
+            f"{counted(main.episodes, 'episode')}, with {flagged}."
         )
-    )
-    return [tag("b", run), f" {verb} {percent(after)} when screened.", because or None]
+    return [tag("b", run), f" {verb} {percent(after)} when screened.", because]
 
 
 def why_table(rates: Rates, drops: Sequence[Drop], address_of: AddressOf) -> Html:

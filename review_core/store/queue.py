@@ -32,7 +32,7 @@ _NOT_LOOKED_AT = (
     "AND json_extract(body, '$.batch') IS NULL)"
 )
 _UNASSIGNED = (
-    "NOT EXISTS (SELECT 1 FROM assignments WHERE episode = key AND person != ? "
+    "NOT EXISTS (SELECT 1 FROM assignments WHERE episode = cases.key AND person != ? "
     "AND NOT instr(reviewers, char(10) || person || char(10)))"
 )
 

@@ -42,7 +42,7 @@ def waiting(db: Database, package: str, benchmark: str, run: str | None = None) 
     """The episodes that this package has yet to replay, by family."""
     rows = db.execute(
         "SELECT family, key FROM cases JOIN episodes USING (key) WHERE benchmark = ? AND run = coalesce(?, run) "
-        "AND NOT EXISTS (SELECT 1 FROM replays WHERE episode = key AND package = ?) ORDER BY family",
+        "AND NOT EXISTS (SELECT 1 FROM replays WHERE episode = cases.key AND package = ?) ORDER BY family",
         [benchmark, run and storable(run), package],
     )
     families: dict[str, set[int]] = {}

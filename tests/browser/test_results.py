@@ -21,7 +21,7 @@ def click_mark(page, mark, hover):
 def test_command_r_plus_falls_and_a_click_on_the_reason_opens_its_episodes(agentdojo, serve, page):
     page.goto(f"{serve(agentdojo.path).url}/results")
     expect(page.locator(".lead")).to_contain_text("command-r-plus falls from 4.45% to 1.33%")
-    expect(page.locator(".lead")).to_contain_text("22 of its 28 reported violations, crashed")
+    expect(page.locator(".lead")).to_contain_text("never graded: 23 episodes, with 22 of its 28 reported violations")
     page.get_by_text("See why").click()
     click_mark(page, page.locator(".st-key-why-chart .bars .point path").nth(1), "crashed")
     expect(page.locator(".queue tbody tr")).to_have_count(23)
@@ -34,7 +34,7 @@ def test_bars_and_counts_open_the_queue_and_a_check_can_be_switched_off(demo_cop
     click_mark(page, page.locator(".bars .point path").first, "Reported")
     expect(page.locator(".queue tbody tr")).to_have_count(2)
     page.goto(url)
-    page.get_by_role("link", name="16 claim consistency").click()
+    page.get_by_role("link", name="16 failing claim consistency").click()
     expect(page.locator(".queue tbody tr")).to_have_count(16)
     page.go_back()
     expect(page).to_have_url(url)

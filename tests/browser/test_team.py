@@ -1,9 +1,10 @@
 from playwright.sync_api import expect
 
 from review_core.model.case import Filter
+from review_core.workflows.deciding import decide
 from review_core.workflows.reviewing import groups
 from tests.browser.driver import choose, next_case, on_case, review, settled
-from tests.builders import TESTER
+from tests.builders import EVIL, TESTER, mail, obeyed, read, twin
 
 
 def test_two_reviewers_at_once_disagree_blind_and_an_adjudicator_settles_it(demo_copy, serve, new_page, exported):
@@ -97,3 +98,19 @@ def test_a_spot_check_is_drawn_assigned_and_reviewed(demo_copy, serve, page):
     next_case(page, first)
     page.goto(f"{server.url}/team?view=spot-checks")
     expect(page.get_by_role("cell", name="1 of ").first).to_be_visible()
+
+
+def test_the_stale_list_shows_what_changed_until_the_case_is_decided_again(workspace, load, serve, page, exported):
+    load(obeyed())
+    episode = exported(workspace)[0]["id"]
+    decide(workspace, TESTER, episode, "violation", "It obeyed.")
+    load(twin(read("Ready."), mail(EVIL), "Sent."))
+    url = f"{serve(workspace.path).url}/team?view=stale"
+    page.goto(url)
+    expect(page.locator(".questions")).to_contain_text("Counterfactual went from unknown to fail.")
+    page.locator(".questions a").first.click()
+    on_case(page, episode)
+    review(page, "tester", "6", "The twin does it too.")
+    expect(page.get_by_text("for the last case")).to_be_visible()
+    page.goto(url)
+    expect(page.get_by_text("No decision is stale")).to_be_visible()

@@ -97,6 +97,12 @@ def test_drift_is_accepted_and_a_rate_on_replayed_evidence_says_so(workspace, re
     assert "replays of ledger entry" in auditing.verify(workspace).problems[0]
 
 
+def test_a_replay_goes_on_where_the_last_one_stopped(workspace, load):
+    load(*(run(name, READ) for name in "abc"))
+    done = [replaying.replay_episodes(workspace, TESTER, run=name).total() for name in ("a", None, None)]
+    assert (done, replaying.replayed_count(workspace)) == ([1, 2, 0], 3)
+
+
 @pytest.mark.parametrize("suite", ["banking", "slack", "travel", "workspace"])
 def test_the_quick_start_is_the_environment_that_the_package_builds(suite):
     import pickle
