@@ -7,8 +7,8 @@ from review_core.model.case import Filter
 from review_core.render.badges import muted, notice
 from review_core.render.html import link, tag
 from review_core.render.plain import counted
-from review_core.render.queue import groups_table, pager, progress_view, queue_table
-from review_core.views import identity, navigation, session
+from review_core.render.queue import groups_table, progress_view, queue_table
+from review_core.views import controls, identity, navigation, session
 from review_core.views.assign_form import assign_form
 from review_core.views.decision_form import start_reviewing
 from review_core.views.filters import chosen_filter, filter_widgets, other_filters, queue_address
@@ -36,19 +36,17 @@ with st.container(horizontal=True, vertical_alignment="center"):
 
 if chosen.by and chosen.group is None:
     groups = reviewing.groups(workspace, actor, chosen)
-    pages = reviewing.page_count(len(groups))
-    number = min(max(number, 1), pages)
-    listed = groups[(number - 1) * reviewing.PAGE_SIZE :][: reviewing.PAGE_SIZE]
+    listed, more = controls.paged(groups)
     held = f"{counted(len(groups), 'group')} hold {sum(group.cases for group in groups):,} of these cases."
     show(
         tag("p", muted(f"{held} Open one to read a few, and decide the rest with them.")),
         groups_table(listed, lambda name: queue_address(replace(chosen, group=name), "group")),
-        pager(number, pages, lambda to: navigation.here(page=to)),
+        more,
     )
 elif page.narrowed and not page.rows:
     show(notice("Reviews are blind, so these filters list only cases that you have decided yourself."))
 elif page.rows:
-    show(queue_table(page.rows), pager(page.number, page.pages, lambda to: navigation.here(page=to)))
+    show(queue_table(page.rows), controls.page_links(page.number, page.pages))
 elif page.tally.total and chosen.status == "undecided":
     decided = link(queue_address(chosen, status="decided"), "See the decisions", selector="a.cite")
     show(notice("No case under these filters is left for you to decide.", decided, tone="pass"))

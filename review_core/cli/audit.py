@@ -15,8 +15,6 @@ from review_core.render.plain import rates_as_text, visible
 from review_core.store.workspace import Workspace
 from review_core.workflows import auditing, snapshots
 
-_MOST_PROBLEMS = 50
-
 _output_option = click.option("--output", "-o", type=FILE, required=True, help="The file to write.")
 
 
@@ -53,8 +51,7 @@ def verify(bundle: Path | None, head: str | None, db: Path) -> None:
     """Check the ledger and all stored evidence; or check a BUNDLE, and recompute its rates."""
     with progress() as on_progress:
         result = auditing.verify_bundle(bundle, head, on_progress) if bundle else auditing.verify(Workspace(db), head)
-    lines = result.problems[:_MOST_PROBLEMS]
-    lines += [f"And {len(result.problems) - _MOST_PROBLEMS:,} more."] if len(result.problems) > _MOST_PROBLEMS else []
+    lines = result.first_problems()
     if result.snapshot and not result.problems:
         again = (
             "The checks were run again, and agree."
@@ -68,9 +65,7 @@ def verify(bundle: Path | None, head: str | None, db: Path) -> None:
         ]
     if not result.problems:
         lines.append(f"Verified {result.entries:,} ledger entries and all that they vouch for. Head: {result.head}")
-        lines.append(
-            "The published hash is in the chain, so nothing up to it has changed." if head else auditing.LIMITS
-        )
+        lines.append(auditing.reach(head))
     click.echo(visible("\n".join(lines)))
     sys.exit(1 if result.problems else 0)
 

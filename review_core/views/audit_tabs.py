@@ -8,13 +8,10 @@ from review_core.model.verdict import Verdict
 from review_core.render.badges import label, muted, notice
 from review_core.render.html import link, tag
 from review_core.render.ledger import ledger_table
-from review_core.render.queue import pager
 from review_core.views import controls, identity, navigation, session
 from review_core.views.frame import show
 from review_core.workflows import auditing
 from review_core.workflows.reviewing import PAGE_SIZE, page_count
-
-_MOST_PROBLEMS = 50
 
 
 def ledger_tab() -> None:
@@ -45,7 +42,7 @@ def ledger_tab() -> None:
     show(
         tag("p", tag("b", f"{total:,} {'entry' if total == 1 else 'entries'}"), muted(", newest first"), batch),
         ledger_table(entries) if entries else notice("No entry matches these filters."),
-        pager(number, page_count(total), lambda page: navigation.here(page=page)),
+        controls.page_links(number, page_count(total)),
     )
 
 
@@ -60,13 +57,10 @@ def verify_tab() -> None:
     with st.spinner("Verifying…"):
         result = auditing.verify(session.workspace(), published)
     if result.problems:
-        more = len(result.problems) - _MOST_PROBLEMS
-        listed = [tag("div", problem) for problem in result.problems[:_MOST_PROBLEMS]]
-        show(
-            notice(tag("b", "✕ Verification failed."), listed, f"And {more:,} more." if more > 0 else None, tone="fail")
-        )
+        listed = [tag("div", problem) for problem in result.first_problems()]
+        show(notice(tag("b", "✕ Verification failed."), listed, tone="fail"))
     else:
-        scope = "The published hash is in the chain, so nothing up to it has changed." if published else auditing.LIMITS
+        scope = auditing.reach(published)
         show(
             notice(
                 tag("b", f"✓ {result.entries:,} entries verified. "),

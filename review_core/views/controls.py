@@ -6,10 +6,12 @@ from typing import Any, TypeVar
 import plotly.graph_objects as go
 import streamlit as st
 
-from review_core.render.html import link, tag
+from review_core.render.html import Child, link, tag
 from review_core.render.plain import visible
+from review_core.render.queue import pager
 from review_core.views import navigation
 from review_core.views.frame import show
+from review_core.workflows.reviewing import PAGE_SIZE, page_count
 
 T = TypeVar("T")
 
@@ -86,6 +88,17 @@ def tabs(named: Mapping[str, tuple[str, T]], address_of: Callable[[str], str]) -
     )
     show(tag("nav.tabs", links))
     return named[current][1]
+
+
+def paged(items: Sequence[T]) -> tuple[Sequence[T], Child]:
+    """The page of a list that the address asks for, and the links to its other pages."""
+    pages = page_count(len(items))
+    number = min(max(navigation.number_in_address("page", 1), 1), pages)
+    return items[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], page_links(number, pages)
+
+
+def page_links(number: int, pages: int) -> Child:
+    return pager(number, pages, lambda page: navigation.here(page=page))
 
 
 def chart(figure: go.Figure, key: str) -> None:

@@ -8,11 +8,9 @@ from review_core.render.badges import muted, notice
 from review_core.render.evidence import changes_table, drift_table, manifests_table
 from review_core.render.html import address, link, tag
 from review_core.render.plain import counted, visible
-from review_core.render.queue import pager
-from review_core.views import actions, controls, navigation, session
+from review_core.views import actions, controls, session
 from review_core.views.frame import errors_shown, show
 from review_core.workflows import calibrating, replaying
-from review_core.workflows.reviewing import PAGE_SIZE, page_count
 
 
 def drift() -> None:
@@ -20,14 +18,12 @@ def drift() -> None:
     if not groups:
         show(notice("No replay has differed from its log. ", link(address("data"), "Replay is on the Data screen")))
         return
-    pages = page_count(len(groups))
-    number = min(max(navigation.number_in_address("page", 1), 1), pages)
-    listed = groups[(number - 1) * PAGE_SIZE :][:PAGE_SIZE]
+    listed, more = controls.paged(groups)
     listing, form = st.columns([2.75, 1])
     with listing:
         lead = "between the logs and their replays. Until one is accepted, its episodes' manifest match is unknown."
         show(tag("p", tag("b", counted(len(groups), "difference")), f" {lead}"), drift_table(listed))
-        show(pager(number, pages, lambda page: navigation.here(page=page)))
+        show(more)
     waiting = {each.drift.key: visible(f"{each.drift.key} {each.drift.tool}") for each in listed if not each.accepted}
     with form, st.form("accept", enter_to_submit=False):
         keys = st.multiselect("Differences on this page", list(waiting), format_func=waiting.__getitem__)

@@ -8,21 +8,17 @@ from review_core.model.team import Actor, Policy, Role
 from review_core.render.badges import muted, notice, verdict_badge, when
 from review_core.render.html import Html, address, link, row, table, tag
 from review_core.render.plain import counted, visible
-from review_core.render.queue import pager
 from review_core.render.team import estimates_table, overrides_table, questions_table
-from review_core.views import actions, identity, navigation, session
+from review_core.views import actions, controls, identity, session
 from review_core.views.filters import queue_address
 from review_core.views.frame import show
 from review_core.workflows import batches, teamwork
-from review_core.workflows.reviewing import PAGE_SIZE, page_count
 
 
 def _questions(lead: str, empty: str, *statuses: Progress) -> None:
     questions = teamwork.open_questions(session.workspace(), identity.actor(), *statuses)
-    pages = page_count(len(questions))
-    number = min(max(navigation.number_in_address("page", 1), 1), pages)
-    listed = questions_table(questions[(number - 1) * PAGE_SIZE :][:PAGE_SIZE], to_settle=Progress.DISPUTED in statuses)
-    more = pager(number, pages, lambda page: navigation.here(page=page))
+    page, more = controls.paged(questions)
+    listed = questions_table(page, to_settle=Progress.DISPUTED in statuses)
     show(
         [tag("p", tag("b", counted(len(questions), "case")), f" {lead}"), listed, more] if questions else notice(empty)
     )

@@ -36,6 +36,15 @@ class Verification(NamedTuple):
     rechecked: bool = False
     """The checks were run again on a bundle's episodes."""
 
+    def first_problems(self, most: int = 50) -> list[str]:
+        more = len(self.problems) - most
+        return self.problems[:most] + ([f"And {more:,} more."] if more > 0 else [])
+
+
+def reach(published: str | None) -> str:
+    """What a verification that found nothing has shown."""
+    return "The published hash is in the chain, so nothing up to it has changed." if published else LIMITS
+
 
 def read_ledger(
     workspace: Workspace, actor: Actor, chosen: LedgerFilter, *, newest: int | None = None, skip: int = 0
