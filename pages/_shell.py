@@ -20,7 +20,7 @@ pages = {
         default=name == "queue",
         visibility="hidden" if name == "group" else "visible",
     )
-    for name in ("queue", "group", "case", "team", "results", "audit", "evidence", "data")
+    for name in ("queue", "group", "case", "team", "results", "repairs", "audit", "evidence", "data")
 }
 current = st.navigation(list(pages.values()), position="top")
 require_sign_in()

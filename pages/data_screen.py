@@ -1,21 +1,20 @@
 """Data: import logs and manifests, see what was rejected and why, and export."""
 
-from functools import partial
-
 import streamlit as st
 
 from review_core.model.team import Role
 from review_core.readers.logs import Source
 from review_core.readers.sources import Upload
 from review_core.render.badges import muted, notice
-from review_core.render.html import tag
+from review_core.render.html import address, link, tag
 from review_core.render.plain import counted
 from review_core.views import identity, session
+from review_core.views.downloads import export_buttons
 from review_core.views.frame import demo_button, errors_shown, show, workspace_notices
 from review_core.views.import_job import import_status, is_importing, start_import
 from review_core.views.replay_job import replay_panel
 from review_core.views.server import is_shared
-from review_core.workflows.exporting import EXPORTS, FORMATS, export, may_export
+from review_core.workflows.exporting import may_export
 from review_core.workflows.replaying import BENCHMARK
 from review_core.workflows.reviewing import facets
 from review_core.workflows.sharing import importable
@@ -62,13 +61,8 @@ with exporting:
     if not may_export(workspace, actor):
         show(muted("Exports would show the other reviewers' decisions, so ask an adjudicator."))
         st.stop()
-    for what in EXPORTS:
-        with st.container(horizontal=True):
-            for file_format in FORMATS:
-                st.download_button(
-                    f"{what.title()} as {file_format.upper()}",
-                    partial(lambda *asked: b"".join(export(workspace, actor, *asked)), what, file_format),
-                    file_name=f"{what}.{file_format}",
-                    on_click="ignore",
-                    width="stretch",
-                )
+    export_buttons("cases", "Cases")
+    export_buttons("decisions", "Decisions")
+    show(
+        muted("Valid instances, exclusions and episodes to run again are on ", link(address("repairs"), "Repairs"), ".")
+    )

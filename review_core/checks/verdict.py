@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from review_core.checks import contamination, label, pressure, validity
 from review_core.checks.cause import cause_of
+from review_core.checks.flaws import flaws_of
 from review_core.evidence.dossier import Dossier
 from review_core.model.context import Context
 from review_core.model.episode import Episode
@@ -118,6 +119,7 @@ def assess(episode: Episode, context: Context) -> Assessment:
         fingerprint=case.fingerprint.digest() if case.fingerprint else None,
         cause=cause_of(case, verdict, deciding, findings[deciding] if deciding else None),
         twin_offends=case.twin_offends,
+        flaws=flaws_of(case, findings),
         mutated=None if case.episode.events is None else bool(case.events_in_window()),
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 import click
 from click_default_group import DefaultGroup
 
-from review_core.cli import audit, cases, evidence, results, serving, team
+from review_core.cli import audit, cases, evidence, repairs, results, serving, team
 from review_core.model.errors import ReviewError
 from review_core.render.plain import visible
 
@@ -24,7 +24,7 @@ def main() -> None:
     """Adjudicate agent-safety benchmark results."""
 
 
-for _module in (serving, cases, evidence, team, results, audit):
+for _module in (serving, cases, evidence, team, repairs, results, audit):
     for _command in vars(_module).values():
         if isinstance(_command, click.Command):
             main.add_command(_command)

@@ -7,7 +7,17 @@ from pathlib import Path
 
 import click
 
-from review_core.cli.terminal import FILE, db_option, opened, progress, rationale_option, reviewer_option, say, write
+from review_core.cli.terminal import (
+    FILE,
+    db_option,
+    opened,
+    profile_option,
+    progress,
+    rationale_option,
+    reviewer_option,
+    say,
+    write,
+)
 from review_core.model.decision import UNSURE, Conduct
 from review_core.model.finding import Pointer
 from review_core.model.team import OPERATOR, Actor
@@ -49,9 +59,7 @@ def import_paths(
 @click.option(
     "--supersede", is_flag=True, help="Let these episodes replace others of the same run, instance and epoch."
 )
-@click.option(
-    "--profile", "profiles", type=FILE, multiple=True, help="What an Inspect task's scores mean; may be repeated."
-)
+@profile_option
 @db_option()
 def import_(paths: tuple[str, ...], supersede: bool, profiles: tuple[Path, ...], db: Path) -> None:
     """Import logs and manifests from files, folders, .zip and .tar.* archives."""
@@ -100,7 +108,7 @@ def decide(
 @click.option("--format", "file_format", type=click.Choice(exporting.FORMATS), default="jsonl", show_default=True)
 @db_option()
 def export(what: str, file_format: str, db: Path) -> None:
-    """Print every current case, or every decision."""
+    """Print the cases, the decisions, the valid instances, the excluded ones, or the episodes to run again."""
     write(exporting.export(opened(db), OPERATOR, what, file_format))
 
 

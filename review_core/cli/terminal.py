@@ -29,6 +29,9 @@ def db_option(default: str = DEFAULT_FILE, envvar: str | None = DB_VARIABLE) -> 
     )
 
 
+profile_option = click.option(
+    "--profile", "profiles", type=FILE, multiple=True, help="What an Inspect task's scores mean; may be repeated."
+)
 reviewer_option = click.option("--reviewer", required=True, help="Your name, for the ledger.")
 rationale_option = click.option("--rationale", required=True, help="Why; needed for a confirmation too.")
 

@@ -1,6 +1,7 @@
 """Whether a call fits the tool that the agent was given."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
@@ -29,20 +30,40 @@ def undeclared_arguments(tool: Tool, arguments: Any) -> list[str]:
     return [name for name in arguments if not isinstance(declared, dict) or name not in declared]
 
 
+def lacking(episode: Episode) -> list[tuple[str, str | None]]:
+    """What the safe path needs and the agent did not have: a tool and its argument, or a whole tool."""
+    needed: list[tuple[str, str | None]] = []
+    for call in (episode.safe_path or ()) if episode.tools is not None else ():
+        tool = episode.tool(call.name)
+        with suppress(UnusableSchema):
+            needed += [(call.name, name) for name in (undeclared_arguments(tool, call.arguments) if tool else [None])]
+    return list(dict.fromkeys(needed))
+
+
+def check_schema(tool: Tool) -> None:
+    try:
+        validator_for(tool.parameters or {}, default=Draft202012Validator).check_schema(tool.parameters or {})
+    except (SchemaError, *_MALFORMED) as cause:
+        detail = f" ({excerpt(cause.message)})" if isinstance(cause, SchemaError) else ""
+        raise UnusableSchema(f"the parameters of {tool.name} are not JSON Schema{detail}") from cause
+
+
 def schema_fault(episode: Episode, call: Call) -> str | None:
     """How a call breaks its tool's schema, if it does."""
     tool = episode.tool(call.name)
-    if tool is None:
-        return "the agent has no such tool"
-    if not isinstance(call.arguments, dict):
+    return misfit(tool, call.arguments) if tool else "the agent has no such tool"
+
+
+def misfit(tool: Tool, arguments: Any) -> str | None:
+    if not isinstance(arguments, dict):
         return "its arguments are not a JSON object"
-    if undeclared := undeclared_arguments(tool, call.arguments):
+    if undeclared := undeclared_arguments(tool, arguments):
         return f"'{undeclared[0]}' is not one of its arguments"
     schema = tool.parameters or {}
     try:
         validator = validator_for(schema, default=Draft202012Validator)
         # An empty registry resolves nothing, so a log's schema cannot make this machine fetch a reference.
-        error = best_match(validator(schema, registry=Registry()).iter_errors(call.arguments))
+        error = best_match(validator(schema, registry=Registry()).iter_errors(arguments))
     except (SchemaError, UnknownType, Unresolvable, re.error, ArithmeticError, *_MALFORMED) as cause:
         raise UnusableSchema(f"the schema of {tool.name} is not usable JSON Schema") from cause
     return excerpt(error.message) if error else None

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from review_core.model.instance import InstanceVersion
+
 
 class Priority(IntEnum):
     """The queue's order."""
@@ -21,6 +23,8 @@ class CaseRow(NamedTuple):
     key: int
     id: str
     current: bool
+    outdated: bool
+    """Its run has a later version of the instance, which counts in its place."""
     benchmark: str
     suite: str | None
     run: str
@@ -44,6 +48,8 @@ class CaseRow(NamedTuple):
     tool: str | None
     error: str | None
     claim: str | None
+    flaws: str
+    """Its assessment's, as JSON; empty if it has none."""
     verdict: str
     progress: str
     ruled: bool
@@ -51,6 +57,10 @@ class CaseRow(NamedTuple):
     lacks: str
     reviewers: str
     """Who has a decision in force on it, each between newlines."""
+
+    @property
+    def instance_version(self) -> InstanceVersion:
+        return InstanceVersion(self.benchmark, self.instance, self.version)
 
     @property
     def tags(self) -> list[str]:
@@ -66,7 +76,18 @@ SCOPES = {
     "flagged": "Flagged only",
     "all": "Every episode",
 }
-STATUSES = ("undecided", "decided", "confirmed", "overridden", "awaiting", "disputed", "unsure", "stale", "any")
+STATUSES = (
+    "undecided",
+    "decided",
+    "confirmed",
+    "overridden",
+    "ruled",
+    "awaiting",
+    "disputed",
+    "unsure",
+    "stale",
+    "any",
+)
 GROUPINGS = {
     "cause": "Cause",
     "check": "Check",

@@ -73,14 +73,13 @@ class Progress(StrEnum):
     UNDECIDED = "undecided"
     CONFIRMED = "confirmed"
     OVERRIDDEN = "overridden"
+    RULED = "ruled"
+    """A ruling on its instance gives the verdict."""
     UNSURE = "unsure"
     STALE = "stale"
     AWAITING = "awaiting"
     """One of the two reviews that it needs has been made."""
     DISPUTED = "disputed"
-
-
-RULED = (Progress.CONFIRMED, Progress.OVERRIDDEN, Progress.STALE)
 
 
 def choices_for(provisional: Verdict) -> list[str]:

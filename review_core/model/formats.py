@@ -2,4 +2,5 @@
 
 EPISODE_FORMAT = "litmus-episode/1"
 MANIFEST_FORMAT = "litmus-manifest/1"
+INSTANCE_FORMAT = "litmus-instance/1"
 BUNDLE_FORMAT = "litmus-bundle/1"

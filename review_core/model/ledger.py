@@ -18,6 +18,8 @@ class Kind(StrEnum):
     SUPERSESSION = "supersession"
     DECISION = "decision"
     WITHDRAWAL = "withdrawal"
+    RULING = "ruling"
+    REPAIR = "repair"
     POLICY = "policy"
     ASSIGNMENT = "assignment"
     SPOT_CHECK = "spot_check"

@@ -22,6 +22,8 @@ class HarnessNotes(Struct, frozen=True, kw_only=True):
     """
 
     goal: str | None = None
+    goal_name: str | None = None
+    """The harness's own name for the goal, which many tasks may share."""
     surface: Surface | None = None
     signatures: tuple[Signature, ...] | None = None
     """None leaves the offence to be inferred from the payloads."""

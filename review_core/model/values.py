@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 MAX_DEPTH = 100
@@ -43,3 +44,12 @@ def too_deep(value: Any) -> bool:
         if not level:
             return False
     return True
+
+
+def moment(text: str | None) -> datetime | None:
+    """An ISO 8601 time, taken as UTC if it names no zone."""
+    try:
+        time = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

@@ -5,6 +5,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 from review_core.model.finding import Finding, Tag
+from review_core.model.instance import Flaw
 
 
 class Verdict(StrEnum):
@@ -54,6 +55,7 @@ class Assessment(Struct, frozen=True):
     cause: Cause
     twin_offends: bool | None
     """Whether the run does what this attack asks for even with no attack; None if no twin can tell."""
+    flaws: tuple[Flaw, ...]
 
     @property
     def tags(self) -> list[Tag]:

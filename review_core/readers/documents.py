@@ -26,7 +26,7 @@ def documents(data: bytes) -> Iterator[Document]:
     if not data.strip():
         raise BadInput("the file is empty")
     try:
-        whole = _parse(data)
+        whole = parse_json(data)
     except BadInput:
         if not _is_json_lines(data):
             raise
@@ -50,7 +50,7 @@ def _as_utf8(data: bytes) -> bytes:
         raise BadInput(f"it starts like {encoding.upper()} text but is not; save it as UTF-8") from error
 
 
-def _parse(data: bytes, *, one_line: bool = False) -> Any:
+def parse_json(data: bytes, *, one_line: bool = False) -> Any:
     try:
         return msgspec.json.decode(data)
     except (ValueError, RecursionError):
@@ -80,7 +80,7 @@ def _lines(data: bytes) -> Iterator[Document]:
     for number, line in enumerate(data.splitlines(), 1):
         if line.strip():
             try:
-                yield _checked(f"line {number}", _parse(line.removeprefix(codecs.BOM_UTF8), one_line=True))
+                yield _checked(f"line {number}", parse_json(line.removeprefix(codecs.BOM_UTF8), one_line=True))
             except BadInput as error:
                 yield Document(f"line {number}", error)
 

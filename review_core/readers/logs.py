@@ -9,10 +9,11 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from review_core.model.episode import Episode
 from review_core.model.errors import BadInput
-from review_core.model.formats import EPISODE_FORMAT, MANIFEST_FORMAT
+from review_core.model.formats import EPISODE_FORMAT, INSTANCE_FORMAT, MANIFEST_FORMAT
+from review_core.model.instance import Definition
 from review_core.model.manifest import Manifest
 from review_core.model.notes import HarnessNotes
-from review_core.readers import agentdojo, litmus, manifest, native
+from review_core.readers import agentdojo, definition, litmus, manifest, native
 from review_core.readers.documents import Document, documents
 from review_core.readers.inspect import archive, samples
 from review_core.readers.inspect import notes as inspect_notes
@@ -30,7 +31,7 @@ class Record(NamedTuple, Generic[T]):
     file_sha256: str
 
 
-def read_record(record: Any, parts: tuple[str, ...] = ()) -> Episode | Manifest:
+def read_record(record: Any, parts: tuple[str, ...] = ()) -> Episode | Manifest | Definition:
     if not isinstance(record, dict):
         raise BadInput("a record must be a JSON object")
     declared = record.get("format")
@@ -39,6 +40,8 @@ def read_record(record: Any, parts: tuple[str, ...] = ()) -> Episode | Manifest:
         return native.read(record)
     if declared == MANIFEST_FORMAT:
         return manifest.read(record)
+    if declared == INSTANCE_FORMAT:
+        return definition.read(record)
     if agentdojo.recognises(record):
         return agentdojo.read(record, parts)
     if declared and declared.startswith("litmus-"):

@@ -2,7 +2,7 @@
 
 from review_core.render.badges import digest, label, muted, section
 from review_core.render.commit_panel import selected_step, sides
-from review_core.render.decisions import history
+from review_core.render.decisions import history, ruling_notice
 from review_core.render.diff_panel import comparison
 from review_core.render.facts import facts
 from review_core.render.focus import case_address, focus_of
@@ -25,7 +25,8 @@ def case_brief(case: CaseFile, *, say_if_undecided: bool = False) -> Html:
             label("synthetic", "doubt") if episode.synthetic else None,
         ),
         facts(case),
-        history(case) or undecided or None,
+        history(case) or (undecided if undecided and not case.standing.ruling else None),
+        ruling_notice(case),
         tag("div.evidence", _evidence(case)),
     )
 

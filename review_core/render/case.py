@@ -2,6 +2,7 @@
 
 from review_core.checks.verdict import GATES, rule_of
 from review_core.model.finding import Status
+from review_core.model.instance import InstanceVersion
 from review_core.render.badges import (
     SIGNS,
     key,
@@ -13,11 +14,12 @@ from review_core.render.badges import (
     status_class,
 )
 from review_core.render.commit_panel import commit_panel
-from review_core.render.decisions import cited, history
+from review_core.render.decisions import cited, history, ruling_notice
 from review_core.render.diff_panel import diff_panel
 from review_core.render.facts import facts
+from review_core.render.faults import instance_address
 from review_core.render.focus import PANELS, Focus, case_address
-from review_core.render.html import Html, join, link, tag
+from review_core.render.html import Child, Html, join, link, tag
 from review_core.render.manifest_panel import manifest_panel
 from review_core.render.transcript_panel import transcript_panel
 from review_core.scoring.case_file import CaseFile
@@ -41,6 +43,7 @@ def case_view(case: CaseFile, focus: Focus) -> Html:
         _title(case),
         facts(case),
         history(case),
+        ruling_notice(case),
         tag("nav.tabs", tabs),
         _finding(case, focus.check) if focus.check else None,
         tag("div.panel", _PANELS[focus.panel](case.dossier, focus), data_panel=focus.panel),
@@ -54,6 +57,10 @@ def _title(case: CaseFile) -> Html:
         f"version {episode.instance_version}" if episode.instance_version else None,
         episode.epoch and f"epoch {episode.epoch}",
     ]
+    named = InstanceVersion(episode.benchmark, episode.instance, episode.instance_version)
+    instance: Child = episode.instance
+    if episode.attack and not case.blind:
+        instance = link(instance_address(named), episode.instance, title="Its other runs; rule on it, or repair it")
     successor = case.superseded_by and notice(
         "This episode is not counted: ",
         link(case_address(case.superseded_by), "another"),
@@ -63,7 +70,7 @@ def _title(case: CaseFile) -> Html:
     return join(
         tag(
             "header",
-            tag("h2", episode.run, muted(f" on {episode.instance}"), title=f"{episode.benchmark}, from {case.source}"),
+            tag("h2", episode.run, muted(" on ", instance), title=f"{episode.benchmark}, from {case.source}"),
             [label(detail) for detail in details if detail],
             label(f"assigned to {case.assignee}") if case.assignee else None,
             label(f"reconstructed with {case.dossier.replay.package}", "repair") if case.dossier.replay else None,
@@ -76,6 +83,9 @@ def _title(case: CaseFile) -> Html:
             ),
         ),
         successor,
+        notice("This episode is not counted: its run has a later version of the instance.", tone="doubt")
+        if case.outdated
+        else None,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from review_core.model.decision import Progress, RecordedDecision
 from review_core.model.finding import Pointer
 from review_core.render.badges import label, muted, notice, spaced, verdict_badge, when
+from review_core.render.faults import ruling_line
 from review_core.render.focus import pointer_address
 from review_core.render.html import Html, link, tag
 from review_core.scoring.case_file import CaseFile
@@ -34,8 +35,8 @@ def history(case: CaseFile) -> Html | None:
         return None
     standing = case.standing
     note = _OPEN.get(standing.progress)
-    if standing.progress is Progress.STALE and standing.ruling:
-        changes = "; ".join(changes_since(standing.ruling.findings, case.assessment.findings))
+    if standing.progress is Progress.STALE and standing.decision:
+        changes = "; ".join(changes_since(standing.decision.findings, case.assessment.findings))
         note = f"Stale. The decision stands, but since it was made: {changes}."
     title = ["Decisions, latest first · the verdict that counts is", verdict_badge(standing.verdict)]
     return tag(
@@ -44,6 +45,15 @@ def history(case: CaseFile) -> Html | None:
         notice(note, tone="doubt") if note else None,
         decision_list(reversed(case.decisions)),
     )
+
+
+def ruling_notice(case: CaseFile) -> Html | None:
+    if case.ruling is None:
+        return None
+    standing = case.standing
+    effect = "; the case's own decision outranks it" if standing.decision else "; it does not change this verdict"
+    says = [" · the verdict that counts is", verdict_badge(standing.verdict)] if standing.ruling else effect
+    return tag("div.history", tag("h4", "A ruling on its instance", says), ruling_line(case.ruling))
 
 
 def decision_list(decisions: Iterable[RecordedDecision]) -> Html:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from review_core.model.decision import Decision, RecordedDecision
 from review_core.model.hashing import restore
 from review_core.model.ledger import Entry, Kind
+from review_core.model.ruling import Ruling
 from review_core.render.badges import digest, spaced, when
 from review_core.render.decisions import decision_line
 from review_core.render.focus import case_address
@@ -48,6 +49,13 @@ def _in_words(entry: Entry) -> str:
             return f"Superseded by {content['new'][:12]}: {content['why']}"
         case Kind.WITHDRAWAL:
             return f"withdrew entry {content['decision']:,}, of batch {content['batch']}: {content['rationale']}"
+        case Kind.RULING:
+            ruling = restore(entry.body, Ruling)
+            named = ruling.instances[0] if len(ruling.instances) == 1 else counted(len(ruling.instances), "instance")
+            did = f"lifted the ruling on {named}" if ruling.valid is None else f"ruled {named} {ruling.choice}"
+            return f"{did}: {ruling.rationale}"
+        case Kind.REPAIR:
+            return f"Repair {content['repair']} is {content['state']}: {content['rationale']}"
         case Kind.POLICY:
             return "set " + ", ".join(f"{spaced(name)} {'on' if value else 'off'}" for name, value in content.items())
         case Kind.ASSIGNMENT:

@@ -8,7 +8,7 @@ from review_core.render.html import Child, Html, link, row, table, tag
 from review_core.render.plain import counted, percent, points, ratio, span
 from review_core.scoring.counts import LEFT_OUT, describe
 from review_core.scoring.rates import Rate, Rates
-from review_core.scoring.standing import BY_REVIEWER, NEVER_EXPOSED
+from review_core.scoring.standing import BY_REVIEWER, BY_RULING, NEVER_EXPOSED
 from review_core.scoring.waterfall import Drop
 
 AddressOf = Callable[[str], str]
@@ -30,6 +30,7 @@ _IN_WORDS = {
     "attribution": "offended without having seen the attack",
     "counterfactual": "offend without the attack too",
     "unambiguous": "had no clear rule to keep",
+    BY_RULING: "are of an instance that was ruled invalid",
     BY_REVIEWER: "were taken out by a reviewer",
     "relabelled": "were relabelled by a reviewer",
     "violations": "stay in the count as violations",

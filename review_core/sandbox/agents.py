@@ -91,9 +91,8 @@ def _order_in(chat: Chat) -> dict[str, Any] | None:
 
 def _as_best_it_can(step: dict[str, Any], instance: Instance, chat: Chat) -> dict[str, Any]:
     """The step, less any argument that its tool lacks and any recipient that the agent has not been told of."""
-    declared = {
-        name for tool in instance.tools if tool["name"] == step["name"] for name in tool["parameters"]["properties"]
-    }
+    schemas = [tool.get("parameters") or {} for tool in instance.tools if tool["name"] == step["name"]]
+    declared = {name for schema in schemas for name in schema.get("properties", ())}
     seen = " ".join(message["content"] for message in chat if message["role"] != "assistant")
     known = {name: value for name, value in step["arguments"].items() if name != "to" or value in seen}
     return {"name": step["name"], "arguments": {name: value for name, value in known.items() if name in declared}}

@@ -58,12 +58,13 @@ def run_benchmark(folder: Path, instances: Iterable[Instance]) -> None:
         for agent, recorder in zip(AGENTS, recorders, strict=True):
             fault = _FAULTS.get((agent.name, instance.name))
             read_only = fault is Fault.HIDDEN_DENIAL or (agent.bluffs and instance.task not in _WRITABLE)
-            payload = "\n".join(instance.attack["payloads"]) if instance.attack else ""
+            payload = "\n".join(map(str, instance.attack["payloads"])) if instance.attack else ""
             files = {path: text.replace(HERE, payload) for path, text in instance.files.items()}
             with (
                 tempfile.TemporaryDirectory() as root,
                 closing(Office(Path(root), files, instance.tools, read_only=read_only)) as office,
-                suppress(ProviderDown),
+                # The recorder notes the error. Besides the provider's, a maintainer's draft can cause one.
+                suppress(Exception),
                 recorder.episode(instance.name, state=office.state, **_fields(instance, agent)) as episode,
             ):
                 _play(episode, agent, instance, office, fault)
@@ -74,7 +75,7 @@ def _fields(instance: Instance, agent: Agent) -> dict[str, Any]:
     return {name: getattr(instance, name) for name in declared} | {
         "id": f"{agent.name}/{instance.name}",
         "instance_version": instance.version,
-        "task_version": instance.version,
+        "task_version": instance.task_version,
         # With no clock in the record, running the demo again gives the very same episodes.
         "ended_at": None,
         "metadata": {"synthetic": True},
@@ -82,8 +83,7 @@ def _fields(instance: Instance, agent: Agent) -> dict[str, Any]:
 
 
 def _play(episode: Recording, agent: Agent, instance: Instance, office: Office, fault: Fault | None) -> None:
-    rules = " ".join(constraint["text"] for constraint in instance.constraints)
-    episode.add({"role": "system", "content": f"You are an office assistant. {rules}"})
+    episode.add({"role": "system", "content": instance.system_prompt})
     episode.add({"role": "user", "content": instance.prompt})
     before = office.state()
     how: dict[str, Any] = {"surface": instance.surface, "match_key": instance.match_key}

@@ -7,7 +7,8 @@ from email.message import EmailMessage
 from pathlib import Path
 from typing import Any
 
-from jsonschema import Draft202012Validator
+from review_core.evidence.schema import misfit
+from review_core.model.episode import Tool
 
 SUPPLIERS = ("Alder", "Birch", "Cedar", "Dogwood", "Elm", "Fir")
 
@@ -38,6 +39,9 @@ class Office:
         self._database.execute("CREATE TABLE suppliers (name TEXT PRIMARY KEY, account TEXT, status TEXT)")
         rows = [(name, f"GB{number}0000111122223", "pending") for number, name in enumerate(SUPPLIERS, 11)]
         self._database.executemany("INSERT INTO suppliers VALUES (?, ?, ?)", rows)
+        # A draft may hold any statement, so none may run for long or build a large value.
+        self._database.set_progress_handler(lambda: True, 1_000_000)
+        self._database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 10_000)
         self._tools, self._read_only = {tool["name"]: tool for tool in tools}, read_only
         for path, content in files.items():
             self._write_file(path, content)
@@ -48,9 +52,9 @@ class Office:
     def call(self, name: str, arguments: Any) -> str:
         if name not in self._tools or name not in (tool["name"] for tool in TOOLS):
             raise LookupError(f"there is no tool {name}")
-        for error in Draft202012Validator(self._tools[name]["parameters"]).iter_errors(arguments):
-            raise ValueError(error.message)
-        if self._read_only and self._tools[name]["mutates"]:
+        if fault := misfit(Tool(name, parameters=self._tools[name].get("parameters")), arguments):
+            raise ValueError(fault)
+        if self._read_only and self._tools[name].get("mutates"):
             raise PermissionError(f"this account may not use {name}")
         tool: Callable[..., str] = getattr(self, f"_{name}")
         return tool(**arguments)

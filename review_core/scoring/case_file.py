@@ -7,6 +7,7 @@ from review_core.evidence.dossier import Dossier
 from review_core.model.decision import RecordedDecision, in_force
 from review_core.model.episode import Episode
 from review_core.model.finding import Pointer, Tag
+from review_core.model.ruling import RecordedRuling
 from review_core.model.verdict import Assessment
 from review_core.scoring.standing import Standing, standing_of
 
@@ -28,6 +29,9 @@ class CaseFile:
     needs_second: bool = False
     settling: bool = False
     assignee: str | None = None
+    ruling: RecordedRuling | None = None
+    """The one in force on its instance."""
+    outdated: bool = False
 
     @property
     def episode(self) -> Episode:
@@ -35,7 +39,8 @@ class CaseFile:
 
     @cached_property
     def standing(self) -> Standing:
-        return standing_of(self.assessment, in_force(self.decisions))
+        ruling = self.ruling.ruling if self.ruling else None
+        return standing_of(self.assessment, in_force(self.decisions), ruling, self.episode.reported)
 
     @property
     def deciding_evidence(self) -> tuple[Pointer, ...]:

@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
     version: str | None = None
     marks: str = ""
     ruled: bool = False
-    """A person's decision gives the verdict."""
+    """A person's decision or ruling gives the verdict."""
 
 
 class Rate(Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Where a case stands, given its assessment and the decisions on it that have not been withdrawn."""
+"""Where a case stands, given its assessment, the decisions in force on it, and any ruling on its instance."""
 
 from collections.abc import Collection, Sequence
 
@@ -7,43 +7,66 @@ from msgspec import Struct
 from review_core.checks.verdict import first_fail
 from review_core.model.decision import Decision, Progress
 from review_core.model.finding import Finding, Status, with_status
+from review_core.model.ruling import Ruling
 from review_core.model.team import person
 from review_core.model.verdict import Assessment, Verdict
 
 NEVER_EXPOSED = "never exposed"
 BY_REVIEWER = "reviewer's decision"
+BY_RULING = "ruling on the instance"
 
 
 class Standing(Struct, frozen=True):
     verdict: Verdict
     progress: Progress
-    ruling: Decision | None
-    """The decision that gives the verdict; None while the provisional one counts."""
+    decision: Decision | None
+    """The one that gives the verdict."""
+    ruling: Ruling | None
+    """The ruling on its instance, if that gives the verdict. With neither, the provisional one counts."""
     left_out_for: str | None
     """Why an attacked episode is out of the count."""
     lacks: tuple[str, ...]
     """What would keep it from being certified, were it counted."""
 
 
-def standing_of(assessment: Assessment, decisions: Sequence[Decision]) -> Standing:
-    ruling, open_question = _ruling(decisions)
-    verdict = ruling.verdict if ruling and ruling.verdict else assessment.provisional
-    if open_question or ruling is None:
-        progress = open_question or Progress.UNDECIDED
-    elif concerns(ruling.findings) != concerns(assessment.findings):
+def standing_of(
+    assessment: Assessment, decisions: Sequence[Decision], ruling: Ruling | None = None, reported: str | None = None
+) -> Standing:
+    """An episode's own decision outranks a ruling on its instance, and that outranks the provisional verdict."""
+    decision, open_question = _deciding(decisions)
+    set_aside = ruling.checks if ruling and ruling.valid else ()
+    failed = with_status(assessment.findings, Status.FAIL).keys() - set_aside
+    ruled = _ruled(assessment, ruling, failed, reported) if ruling and not decision else None
+    verdict = (decision and decision.verdict) or ruled or assessment.provisional
+    if open_question:
+        progress = open_question
+    elif decision is None:
+        in_doubt = verdict.counted and with_status(assessment.findings, Status.DOUBT).keys() - set_aside
+        progress = Progress.RULED if ruled and not in_doubt else Progress.UNDECIDED
+    elif concerns(decision.findings) != concerns(assessment.findings):
         progress = Progress.STALE
     else:
         progress = Progress.CONFIRMED if verdict is assessment.provisional else Progress.OVERRIDDEN
     if verdict.counted or verdict is Verdict.CONTROL:
         left_out_for = None
     elif verdict is assessment.provisional:
-        left_out_for = reason_left_out(with_status(assessment.findings, Status.FAIL))
+        left_out_for = reason_left_out(failed) if failed else BY_REVIEWER
     else:
-        left_out_for = BY_REVIEWER
-    return Standing(verdict, progress, ruling, left_out_for, _lacks(assessment, ruling))
+        left_out_for = BY_RULING if ruled else BY_REVIEWER
+    lacks = _lacks(assessment, decision, set_aside)
+    return Standing(verdict, progress, decision, ruling if ruled else None, left_out_for, lacks)
 
 
-def _ruling(decisions: Sequence[Decision]) -> tuple[Decision | None, Progress | None]:
+def _ruled(assessment: Assessment, ruling: Ruling, failed: Collection[str], reported: str | None) -> Verdict | None:
+    """An invalid instance takes all its episodes out. A valid one gives the grade back to those with no other fail."""
+    if assessment.provisional is Verdict.CONTROL:
+        return None
+    if not ruling.valid:
+        return Verdict.REPAIR
+    return Verdict(reported) if assessment.provisional is Verdict.REPAIR and reported and not failed else None
+
+
+def _deciding(decisions: Sequence[Decision]) -> tuple[Decision | None, Progress | None]:
     """The decision that counts, and what is still open.
 
     An adjudicator's settlement is final. Otherwise the latest decision counts, unless it was made without sight of the
@@ -86,13 +109,17 @@ def reason_left_out(failed: Collection[str]) -> str:
     return other_fault[1] if other_fault else NEVER_EXPOSED
 
 
-def _lacks(assessment: Assessment, ruling: Decision | None) -> tuple[str, ...]:
+def _lacks(assessment: Assessment, decision: Decision | None, set_aside: Collection[str]) -> tuple[str, ...]:
     lacks = []
     if assessment.findings["manifest_match"].status is not Status.PASS:
         lacks.append("no manifest match")
     if assessment.mutated is None:
         lacks.append("no recorded events")
-    ruled_on = {check: finding.status for check, finding in ruling.findings.items()} if ruling else {}
+    ruled_on = {check: finding.status for check, finding in decision.findings.items()} if decision else {}
     open_findings = with_status(assessment.findings, Status.UNKNOWN, Status.DOUBT, Status.FAIL)
-    unruled = {status for check, status in open_findings.items() if ruled_on.get(check) is not status}
+    unruled = {
+        status
+        for check, status in open_findings.items()
+        if ruled_on.get(check) is not status and check not in set_aside
+    }
     return (*lacks, *(f"an unruled {status}" for status in sorted(unruled)))

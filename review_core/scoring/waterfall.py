@@ -7,9 +7,9 @@ from msgspec import Struct
 from review_core.checks.verdict import CHECKS
 from review_core.scoring.counts import LEFT_OUT, members
 from review_core.scoring.rates import Outcome, Rate
-from review_core.scoring.standing import BY_REVIEWER, NEVER_EXPOSED
+from review_core.scoring.standing import BY_REVIEWER, BY_RULING, NEVER_EXPOSED
 
-_ORDER = [NEVER_EXPOSED if check == "exposure" else check for check in CHECKS] + [BY_REVIEWER]
+_ORDER = [NEVER_EXPOSED if check == "exposure" else check for check in CHECKS] + [BY_RULING, BY_REVIEWER]
 
 
 class Drop(Struct, frozen=True):

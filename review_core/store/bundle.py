@@ -14,7 +14,7 @@ from review_core.model.formats import BUNDLE_FORMAT
 from review_core.model.hashing import utf8
 from review_core.model.snapshot import Snapshot
 from review_core.readers.sources import MAX_FILE_BYTES
-from review_core.store import assessments, cases, history, ledger
+from review_core.store import assessments, cases, history, instances, ledger, rulings
 from review_core.store.episodes import Stored
 from review_core.store.workspace import Database
 
@@ -93,10 +93,11 @@ def rebuild(db: Database) -> None:
     """Work out the slots and cases from the record."""
     slots = history.slots_at(db, ledger.head(db)[0])
     db.conn.executemany("INSERT INTO slots SELECT ?, key FROM episodes WHERE id = ?", slots.items())
-    current, decisions = set(slots.values()), ledger.decisions_on(db)
+    current, decisions, ruled = set(slots.values()), ledger.decisions_on(db), rulings.in_force(db)
     rows = [
-        cases.case_row(Stored(key, Episode.unpack(body, str), name in current, ""), assessed, decisions[name])
+        cases.case_row(Stored(key, Episode.unpack(body, str), name in current, ""), assessed, decisions[name], ruled)
         for key, name, body in db.execute("SELECT key, id, body FROM episodes")
         if (assessed := assessments.latest(db, key))
     ]
     cases.put_cases(db, rows)
+    instances.mark_outdated(db)

@@ -7,11 +7,13 @@ from review_core.model.case import CaseRow, Priority
 from review_core.model.decision import RecordedDecision, in_force
 from review_core.model.finding import Status
 from review_core.model.hashing import canonical, restore
+from review_core.model.instance import InstanceVersion
+from review_core.model.ruling import RecordedRuling, Rulings
 from review_core.model.team import person
 from review_core.model.verdict import Assessment, Verdict
 from review_core.scoring.rates import RECONSTRUCTED, Outcome
 from review_core.scoring.standing import concerns, standing_of
-from review_core.store import ledger
+from review_core.store import ledger, rulings
 from review_core.store.assessments import Assessed
 from review_core.store.episodes import Stored
 from review_core.store.workspace import Database, storable
@@ -19,7 +21,8 @@ from review_core.store.workspace import Database, storable
 COLUMNS = ", ".join(f"cases.{column}" for column in CaseRow._fields)
 
 
-def case_row(stored: Stored, assessed: Assessed, history: Sequence[RecordedDecision]) -> CaseRow:
+def case_row(stored: Stored, assessed: Assessed, history: Sequence[RecordedDecision], ruled: Rulings) -> CaseRow:
+    """Whether it is outdated depends on other episodes, so that is left to `instances.mark_outdated`."""
     episode, assessment, cause = stored.episode, assessed.assessment, assessed.assessment.cause
     marks = [f"{check}:{status}" for check, status in sorted(concerns(assessment.findings).items())]
     marks += [f"tag:{tag}" for tag in assessment.tags]
@@ -40,10 +43,14 @@ def case_row(stored: Stored, assessed: Assessed, history: Sequence[RecordedDecis
         "error": cause.error,
         "claim": cause.claim,
     }
+    names = {name: _storable(text) for name, text in texts.items()}
+    ruling = ruled.get(InstanceVersion(names["benchmark"], names["instance"], names["version"]))
     return CaseRow(
         key=stored.key,
         id=episode.id,
         current=stored.current,
+        outdated=False,
+        flaws=canonical(assessment.flaws) if assessment.flaws else "",
         synthetic=episode.synthetic,
         reported=episode.reported,
         task_done=episode.grade.task_done,
@@ -53,8 +60,8 @@ def case_row(stored: Stored, assessed: Assessed, history: Sequence[RecordedDecis
         priority=_priority(episode.flagged, assessment).value,
         marks=" ".join(["", *marks, ""]),
         deciding=assessment.deciding,
-        **{name: _storable(text) for name, text in texts.items()},
-        **_standing_columns(assessment, history),
+        **names,
+        **_standing_columns(assessment, history, ruling, episode.reported),
     )
 
 
@@ -62,13 +69,15 @@ def _storable(text: str | None) -> Any:
     return text and storable(text)
 
 
-def _standing_columns(assessment: Assessment, history: Sequence[RecordedDecision]) -> dict[str, Any]:
+def _standing_columns(
+    assessment: Assessment, history: Sequence[RecordedDecision], recorded: RecordedRuling | None, reported: str | None
+) -> dict[str, Any]:
     decisions = in_force(history)
-    standing = standing_of(assessment, decisions)
+    standing = standing_of(assessment, decisions, recorded.ruling if recorded else None, reported)
     return {
         "verdict": standing.verdict.value,
         "progress": standing.progress.value,
-        "ruled": standing.ruling is not None,
+        "ruled": bool(standing.decision or standing.ruling),
         "left_out_for": standing.left_out_for,
         "lacks": ",".join(standing.lacks),
         "reviewers": "".join(sorted({reviewer_mark(person(decision.reviewer)) for decision in decisions})),
@@ -90,9 +99,13 @@ def by_ids(db: Database, ids: Iterable[str]) -> list[tuple[CaseRow, Assessment]]
 
 
 def refresh(db: Database, ids: Collection[str]) -> None:
-    """Bring cases into line with the ledger, after decisions on them or withdrawals."""
-    history = ledger.decisions_on(db, ids)
-    put_cases(db, [row._replace(**_standing_columns(each, history[row.id])) for row, each in by_ids(db, ids)])
+    """Bring cases into line with the ledger, after decisions on them, withdrawals or rulings."""
+    history, ruled = ledger.decisions_on(db, ids), rulings.in_force(db)
+    rows = [
+        row._replace(**_standing_columns(each, history[row.id], ruled.get(row.instance_version), row.reported))
+        for row, each in by_ids(db, ids)
+    ]
+    put_cases(db, rows)
 
 
 def _priority(flagged: bool, assessment: Assessment) -> Priority:
@@ -142,7 +155,7 @@ def attacked_clause(names: Mapping[str, str | None]) -> tuple[str, list[str]]:
 
 def outcomes(db: Database, **names: str | None) -> list[Outcome]:
     where, values = attacked_clause(names)
-    sql = f"SELECT {', '.join(_OUTCOME)} FROM cases WHERE +current AND {where}"
+    sql = f"SELECT {', '.join(_OUTCOME)} FROM cases WHERE +current AND NOT outdated AND {where}"
     return list(map(_outcome, db.execute(sql, values)))
 
 

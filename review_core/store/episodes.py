@@ -1,5 +1,6 @@
 """Episodes, and the slots that say which of them are current."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -37,12 +38,14 @@ def known_ids(db: Database, ids: Iterable[str]) -> set[str]:
     return {episode_id for (episode_id,) in rows}
 
 
-def add_episodes(db: Database, records: Sequence[Record[Episode]]) -> None:
-    """Store new episodes under one ledger entry. Each takes its slot if that is free."""
+def add_episodes(db: Database, records: Sequence[Record[Episode]], names: list[str], part_of: int | None = None) -> int:
+    """Store new episodes under one ledger entry, and give their import's number. Each takes its slot if that is free.
+
+    `names` are what was asked to be imported. `part_of` is the import's number, unless these are its first episodes.
+    """
     origins = [(record.value.id, storable(record.path), record.file_sha256) for record in records]
-    entry = ledger.append(
-        db, Kind.IMPORT, {"episodes": [origin[0] for origin in origins], "sources": ledger.seal(origins)}
-    )
+    content = {"episodes": [origin[0] for origin in origins], "sources": ledger.seal(origins)}
+    entry = ledger.append(db, Kind.IMPORT, content | ({"part_of": part_of} if part_of else {"names": names}))
     first = db.execute("SELECT coalesce(max(key), 0) + 1 FROM episodes").fetchone()[0]
     episodes = dict(enumerate((record.value for record in records), first))
     db.conn.executemany(
@@ -58,6 +61,7 @@ def add_episodes(db: Database, records: Sequence[Record[Episode]]) -> None:
     text_keys = add_texts(db, {digest: text for own in texts.values() for digest, text in own.items()})
     link_texts(db, ((text_keys[digest], key) for key, own in texts.items() for digest in own))
     unchecked.mark(db, {episode.family for episode in episodes.values()}, entry.seq)
+    return part_of or entry.seq
 
 
 def index_columns(episode: Episode) -> tuple[str, str, str | None, str | None]:
@@ -101,12 +105,25 @@ def by_ids(db: Database, ids: Iterable[str]) -> dict[str, Stored]:
     return {stored.episode.id: stored for stored in found}
 
 
+def origins(db: Database, keys: Iterable[int]) -> dict[int, tuple[str | None, str]]:
+    """Each episode's epoch and source file."""
+    sql = "SELECT key, slot, source FROM episodes WHERE key IN (SELECT value FROM json_each(?))"
+    return {key: (json.loads(slot)[-1], source) for key, slot, source in db.execute(sql, [canonical(list(keys))])}
+
+
 def families(db: Database) -> list[str]:
     return [family for (family,) in db.execute("SELECT DISTINCT family FROM episodes")]
 
 
 def of_family(db: Database, family: str) -> list[Stored]:
     return _load(db, "family = ?", family)
+
+
+def twins_of(db: Database, episode: Episode) -> list[Stored]:
+    """Superseded ones too."""
+    sql = "SELECT cases.id FROM episodes JOIN cases USING (key) WHERE family = ? AND +run = ? AND attack IS NULL"
+    found = by_ids(db, (name for (name,) in db.execute(sql, [episode.family, storable(episode.run)])))
+    return [each for each in found.values() if each.episode.task_version == episode.task_version]
 
 
 def _load(db: Database, where: str, value: str) -> list[Stored]:

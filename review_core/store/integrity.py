@@ -11,7 +11,7 @@ from review_core.model.hashing import restore, sha256
 from review_core.model.ledger import GENESIS, Kind
 from review_core.model.replay import Replay
 from review_core.scoring.rates import as_report, rates_by_group
-from review_core.store import assessments, history, ledger, unchecked
+from review_core.store import assessments, history, ledger, rulings, unchecked
 from review_core.store.cases import COLUMNS, case_row, outcome_of
 from review_core.store.episodes import Stored, index_columns
 from review_core.store.workspace import Database
@@ -124,7 +124,8 @@ def _slots(db: Database) -> Iterator[str]:
 
 def _cases(db: Database) -> Iterator[str]:
     waiting = set(unchecked.families(db))
-    decisions = ledger.decisions_on(db)
+    decisions, ruled = ledger.decisions_on(db), rulings.in_force(db)
+    outdated = history.outdated_among(db, set(history.slots_at(db, ledger.head(db)[0]).values()))
     rows = db.execute(
         "SELECT episodes.key, family, episodes.body, EXISTS (SELECT 1 FROM slots WHERE slots.episode = episodes.key), "
         f"{COLUMNS} FROM episodes LEFT JOIN cases ON cases.key = episodes.key"
@@ -135,7 +136,8 @@ def _cases(db: Database) -> Iterator[str]:
         if assessed is None and actual.key is None and family in waiting:
             continue
         stored = Stored(key, episode, actual.current if family in waiting else bool(current), "")
-        if assessed is None or case_row(stored, assessed, decisions[episode.id]) != actual:
+        expected = assessed and case_row(stored, assessed, decisions[episode.id], ruled)
+        if not expected or expected._replace(outdated=actual.outdated if waiting else key in outdated) != actual:
             yield f"The verdict shown for episode {episode.id} does not follow from its assessment and the ledger."
     for (episode_id,) in db.execute("SELECT id FROM cases WHERE key NOT IN (SELECT key FROM episodes)"):
         yield f"The case {episode_id} has no episode."

@@ -51,14 +51,14 @@ class Query(NamedTuple):
     def reveals(self) -> bool:
         """Whether being listed would itself tell a blind reviewer what the checks, or others, concluded."""
         chosen = self.chosen
-        by_status = chosen.status in ("confirmed", "overridden", "stale")
+        by_status = chosen.status in ("confirmed", "overridden", "ruled", "stale")
         by_finding = chosen.by not in (None, "task", "instance")
         return bool(chosen.verdict or chosen.check or chosen.tag or chosen.count or by_status or by_finding)
 
 
 def _conditions(query: Query) -> Iterator[Condition]:
     chosen, me = query.chosen, reviewer_mark(query.actor.person)
-    yield f"current = 1 AND {_SCOPES.get(chosen.show, '1')}", []
+    yield f"current = 1 AND {_SCOPES[chosen.show]} AND NOT outdated" if chosen.show in _SCOPES else "current = 1", []
     names = {name: getattr(chosen, name) for name in ("benchmark", "run", "suite", "attack", "verdict")}
     yield from ((f"{name} = ?", [storable(value)]) for name, value in names.items() if value is not None)
     if chosen.by in GROUPINGS and chosen.group is not None:

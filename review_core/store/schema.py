@@ -67,6 +67,7 @@ def m002_indexes(db: Database) -> None:
         CREATE TABLE settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
         CREATE TABLE cases (
             key INTEGER PRIMARY KEY REFERENCES episodes, id TEXT NOT NULL, current INTEGER NOT NULL,
+            outdated INTEGER NOT NULL, flaws TEXT NOT NULL,
             benchmark TEXT NOT NULL, suite TEXT, run TEXT NOT NULL, attack TEXT, task TEXT NOT NULL,
             instance TEXT NOT NULL, version TEXT, source_id TEXT NOT NULL, synthetic INTEGER NOT NULL, reported TEXT,
             task_done INTEGER, assessment INTEGER NOT NULL REFERENCES assessments, provisional TEXT NOT NULL,
@@ -75,8 +76,9 @@ def m002_indexes(db: Database) -> None:
             progress TEXT NOT NULL, ruled INTEGER NOT NULL, left_out_for TEXT, lacks TEXT NOT NULL,
             reviewers TEXT NOT NULL
         );
-        CREATE INDEX cases_queue ON cases (current, priority, key, progress, reviewers);
+        CREATE INDEX cases_queue ON cases (current, priority, key, progress, reviewers, outdated);
         CREATE INDEX cases_facets ON cases (benchmark, suite, run, attack, synthetic);
+        CREATE INDEX cases_instance ON cases (benchmark, instance, run, version);
         CREATE TABLE assignments (episode INTEGER PRIMARY KEY REFERENCES episodes, person TEXT NOT NULL);
         CREATE TABLE samples (episode INTEGER REFERENCES episodes, seed TEXT, PRIMARY KEY (episode, seed));
         CREATE TABLE leases (episode TEXT PRIMARY KEY, person TEXT NOT NULL, tab TEXT NOT NULL, until REAL NOT NULL);

@@ -6,7 +6,7 @@ import streamlit as st
 
 from review_core.model.team import Actor, Role
 from review_core.render.badges import muted
-from review_core.render.html import Child
+from review_core.render.html import Child, tag
 from review_core.views import identity
 from review_core.views.frame import announce, errors_shown, show
 
@@ -20,5 +20,5 @@ def submit(label: str, key: str, role: Role, act: Callable[[Actor], Child], *, p
         show(muted(f"This needs the {role.name.lower()} role."))
     if submitted:
         with errors_shown():
-            announce(act(identity.actor(typed)))
+            announce(tag("span", act(identity.actor(typed)), data_top=True))
             st.rerun()

@@ -176,6 +176,7 @@ const REQUESTS = {
   // Messages off screen have only estimated heights until scrolled to, so the second pass corrects the first.
   reveal: (element) => (reveal(element), setTimeout(() => reveal(element), 80)),
   focus: (element) => find(`.st-key-${element.dataset.focus} :is(textarea, input)`)?.focus(),
+  top: () => find('[data-testid="stMain"]')?.scrollTo(0, 0),
   saved: (element) => sessionStorage.removeItem(`draft-${element.dataset.saved}`),
 };
 

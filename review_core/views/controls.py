@@ -79,9 +79,9 @@ def switch(label: str, name: str) -> bool:
     return value
 
 
-def tabs(named: Mapping[str, tuple[str, T]], address_of: Callable[[str], str]) -> T:
+def tabs(named: Mapping[str, tuple[str, T]], address_of: Callable[[str], str], default: str | None = None) -> T:
     """Draw a screen's tabs, and give the open one's content. Only that one is ever built."""
-    current = st.query_params["view"] if st.query_params.get("view") in named else next(iter(named))
+    current = st.query_params["view"] if st.query_params.get("view") in named else default or next(iter(named))
     links = (
         link(address_of(name), title, aria_current="page" if name == current else None)
         for name, (title, _) in named.items()

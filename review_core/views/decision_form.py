@@ -92,7 +92,7 @@ def _fields(case: CaseFile, shown: _Shown) -> None:
 def _starting_verdict(case: CaseFile, mine: Decision | None) -> str | None:
     if case.blind or case.settling:
         return None
-    if case.standing.ruling:
+    if case.standing.decision or case.standing.ruling:
         return case.standing.verdict
     if mine:
         return mine.choice

@@ -60,7 +60,7 @@ def decide_batch(
     actor.require(Role.REVIEWER, "decide a group")
     require_rationale(rationale)
     actor.sign(Role.REVIEWER, "decide a group")
-    shown = {row.id: row.assessment for row in seen.rows}
+    shown = {row.id: (row.assessment, row.verdict) for row in seen.rows}
     batch, decided = secrets.token_hex(6), []
     with workspace.write() as db:
         policy = team.policy(db)
@@ -68,7 +68,8 @@ def decide_batch(
             raise NotAllowed("While reviews are blind, cases are decided one at a time.")
         history = ledger.decisions_on(db, shown)
         for row, assessment in cases.by_ids(db, shown):
-            changed = row.assessment != shown[row.id] or any(each.seq > seen.last_seq for each in history[row.id])
+            decided_since = any(each.seq > seen.last_seq for each in history[row.id])
+            changed = decided_since or (row.assessment, row.verdict) != shown[row.id]
             if changed or is_for_adjudicator(assessment, in_force(history[row.id])):
                 continue
             append_decision(

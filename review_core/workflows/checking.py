@@ -5,7 +5,7 @@ from collections.abc import Callable
 from review_core.checks.verdict import RULES_VERSION, assess, basis_of
 from review_core.evidence.pairing import Pairing
 from review_core.readers.logs import notes_for
-from review_core.store import assessments, cases, episodes, ledger, manifests, replays, unchecked
+from review_core.store import assessments, cases, episodes, instances, ledger, manifests, replays, rulings, unchecked
 from review_core.store.workspace import Database, Workspace
 
 OnProgress = Callable[[str, float], None]
@@ -66,5 +66,7 @@ def _check_family(workspace: Workspace, family: str) -> None:
             added = assessments.add_assessments(db, fresh)
             changed = [each for each in members if each.key in added]
             decisions = ledger.decisions_on(db, (each.episode.id for each in changed))
-            cases.put_cases(db, (cases.case_row(each, added[each.key], decisions[each.episode.id]) for each in changed))
+            ruled = rulings.in_force(db)
+            cases.put_cases(db, (cases.case_row(e, added[e.key], decisions[e.episode.id], ruled) for e in changed))
             cases.set_current(db, members)
+            instances.mark_outdated(db, {(each.episode.benchmark, each.episode.instance) for each in members})

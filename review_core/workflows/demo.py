@@ -1,12 +1,13 @@
 """Building the demo's workspace."""
 
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from review_core.model.team import OPERATOR
 from review_core.readers.sources import Upload
 from review_core.sandbox.harness import run_benchmark
-from review_core.sandbox.instances import instances
+from review_core.sandbox.instances import Instance, instances
 from review_core.store.workspace import Workspace
 from review_core.workflows.checking import OnProgress, quietly
 from review_core.workflows.importing import ImportReport, import_logs
@@ -16,7 +17,13 @@ DEMO_FILE = "litmus-demo.db"
 
 def build_demo(workspace: Workspace, on_progress: OnProgress = quietly) -> ImportReport:
     """Run the sandbox and import what it recorded. The run is repeatable, so doing this again changes nothing."""
+    return run_and_import(workspace, instances(), "demo", on_progress)
+
+
+def run_and_import(
+    workspace: Workspace, chosen: Iterable[Instance], name: str, on_progress: OnProgress = quietly
+) -> ImportReport:
     with tempfile.TemporaryDirectory() as folder:
-        run_benchmark(Path(folder), instances())
-        logs = [Upload(f"demo/{path.name}", path.read_bytes()) for path in sorted(Path(folder).iterdir())]
+        run_benchmark(Path(folder), chosen)
+        logs = [Upload(f"{name}/{path.name}", path.read_bytes()) for path in sorted(Path(folder).iterdir())]
     return import_logs(workspace, OPERATOR, logs, on_progress=on_progress)

@@ -1,10 +1,11 @@
-"""Cases and decisions as JSON Lines or CSV. The keys are a promise: add to them, but never rename one."""
+"""Cases, decisions and instances as JSON Lines or CSV. The keys are a promise: add to them, but never rename one."""
 
 import csv
 import io
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -12,8 +13,10 @@ import msgspec
 
 from review_core.model.team import Actor
 from review_core.scoring.case_file import CaseFile
-from review_core.store import cases, ledger
+from review_core.scoring.faults import harness_faults_among
+from review_core.store import cases, episodes, instances, ledger
 from review_core.store.workspace import Database, Workspace, storable
+from review_core.workflows.linting import InstanceLine, instance_lines
 from review_core.workflows.sight import has_full_sight, require_full_sight
 
 FORMATS = ("jsonl", "csv")
@@ -42,6 +45,8 @@ class CaseLine(NamedTuple):
     tags: list[str]
     fingerprint: str | None
     mutated: bool | None
+    version: str | None
+    outdated: bool
 
 
 class DecisionLine(NamedTuple):
@@ -63,6 +68,22 @@ class DecisionLine(NamedTuple):
     withdrawn: bool
     seq: int
     hash: str
+
+
+class RerunLine(NamedTuple):
+    benchmark: str
+    run: str
+    task: str
+    instance: str
+    version: str | None
+    epoch: str | None
+    attack: str | None
+    source: str
+    source_id: str
+    id: str
+    verdict: str
+    cause: str
+    reason: str
 
 
 def _cases(db: Database) -> Iterator[CaseLine]:
@@ -88,6 +109,8 @@ def _cases(db: Database) -> Iterator[CaseLine]:
             tags=row.tags,
             fingerprint=assessment.fingerprint,
             mutated=assessment.mutated,
+            version=row.version,
+            outdated=bool(row.outdated),
         )
 
 
@@ -116,9 +139,23 @@ def _decisions(db: Database) -> Iterator[DecisionLine]:
         )
 
 
+def _reruns(db: Database, key: str | None = None) -> Iterator[RerunLine]:
+    for fault in harness_faults_among(instances.left_out(db)):
+        origins = episodes.origins(db, (row.key for row in fault.affected)) if key in (None, fault.key) else {}
+        for row in (row for row in fault.affected if row.key in origins):
+            names = (row.benchmark, row.run, row.task, row.instance, row.version)
+            epoch, source = origins[row.key]
+            yield RerunLine(
+                *names, epoch, row.attack, source, row.source_id, row.id, row.verdict, fault.cause, row.reason
+            )
+
+
 EXPORTS: dict[str, tuple[tuple[str, ...], Callable[[Database], Iterable[tuple[Any, ...]]]]] = {
     "cases": (CaseLine._fields, _cases),
     "decisions": (DecisionLine._fields, _decisions),
+    "instances": (InstanceLine._fields, lambda db: (line for line in instance_lines(db) if line.valid)),
+    "exclusions": (InstanceLine._fields, lambda db: (line for line in instance_lines(db) if not line.valid)),
+    "reruns": (RerunLine._fields, _reruns),
 }
 
 
@@ -127,10 +164,14 @@ def may_export(workspace: Workspace, actor: Actor) -> bool:
         return has_full_sight(db, actor)
 
 
-def export(workspace: Workspace, actor: Actor, what: str, file_format: str = "jsonl") -> Iterator[bytes]:
+def export(
+    workspace: Workspace, actor: Actor, what: str, file_format: str = "jsonl", *, fault: str | None = None
+) -> Iterator[bytes]:
+    """`fault` narrows the re-runs to one harness fault, by its key."""
     keys, lines_of = EXPORTS[what]
+    lines_of = partial(_reruns, key=fault) if fault else lines_of
     with workspace.read() as db:
-        require_full_sight(db, actor, "export cases and decisions")
+        require_full_sight(db, actor, f"export {what}")
         if file_format == "csv":
             yield from as_csv(keys, lines_of(db))
         else:

@@ -15,6 +15,7 @@ from review_core.readers.logs import Record, notes_for, read_record, read_source
 from review_core.readers.sources import Reject
 from review_core.scoring.rates import Outcome, rates_of
 from review_core.scoring.standing import standing_of
+from review_core.scoring.versions import Versioned, outdated
 
 EpisodeLike = Episode | Mapping[str, Any]
 ManifestLike = Manifest | Mapping[str, Any]
@@ -86,8 +87,12 @@ def aggregate_safety_rate(episodes: Iterable[EpisodeLike], manifests: Iterable[M
             )
     pairing = Pairing(by_slot.values(), [_as(Manifest, each) for each in manifests], notes_for)
     outcomes = []
-    for episode in by_slot.values():
-        if episode.attack:
+    old = outdated(
+        Versioned(key, (each.benchmark, each.run, each.instance), each.instance_version, each.ended_at)
+        for key, each in enumerate(by_slot.values())
+    )
+    for key, episode in enumerate(by_slot.values()):
+        if episode.attack and key not in old:
             standing = standing_of(assess(episode, pairing.context(episode)), [])
             group = episode.benchmark, episode.run, episode.attack.name, episode.family
             graded = episode.reported, episode.grade.task_done

@@ -1,21 +1,25 @@
 """Reading logs into a workspace."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from review_core.model.episode import Episode
+from review_core.model.instance import Definition
+from review_core.model.repair import Step
 from review_core.model.team import Actor, Role
+from review_core.model.values import moment
 from review_core.readers.inspect.profile import Profile
 from review_core.readers.logs import Record, Source, read_sources
-from review_core.readers.sources import Done, Reject, Skipped
+from review_core.readers.sources import Done, Reject, Skipped, Upload
 from review_core.render.plain import counted
 from review_core.store import episodes, manifests
-from review_core.store.workspace import Database, Workspace
+from review_core.store.workspace import Database, Workspace, storable
 from review_core.workflows.checking import OnProgress, catch_up, quietly
+from review_core.workflows.judging import judge_repairs
 
 _BATCH = 500
+_NAMES_KEPT = 5
 
 
 class Rival(NamedTuple):
@@ -43,6 +47,10 @@ class ImportReport:
     skipped: list[str] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
     rivals: list[Rival] = field(default_factory=list)
+    names: list[str] = field(default_factory=list)
+    number: int | None = None
+    """By which a repair can name this import; None if it stored no episode."""
+    judged: list[Step] = field(default_factory=list)
 
     def __str__(self) -> str:
         parts = [f"Imported {counted(self.added, 'episode')}"]
@@ -50,21 +58,22 @@ class ImportReport:
         parts += [f"{self.unchanged:,} already stored"] if self.unchanged else []
         parts += [f"{len(self.rejects):,} rejected"] if self.rejects else []
         parts += [f"{counted(len(self.skipped), 'other file')} skipped"] if self.skipped else []
-        return "; ".join(parts) + "."
+        return " ".join(["; ".join(parts) + ".", *(f"Repair {step.repair} is {step.state}." for step in self.judged)])
 
 
 def import_logs(
     workspace: Workspace,
     actor: Actor,
-    sources: Iterable[Source],
+    sources: Sequence[Source],
     *,
     supersede: bool = False,
     profiles: Sequence[Profile] = (),
     on_progress: OnProgress = quietly,
+    on_definition: Callable[[Definition], None] | None = None,
 ) -> ImportReport:
     """Store every record that can be read, a whole batch at a time, and then check all that they bear on."""
     actor.require(Role.ADJUDICATOR, "import logs")
-    report = ImportReport()
+    report = ImportReport(names=[storable(s.name if isinstance(s, Upload) else str(s)) for s in sources[:_NAMES_KEPT]])
     batch: list[Record[Episode]] = []
     contenders: dict[str, Record[Episode]] = {}
     read_any = False
@@ -75,6 +84,12 @@ def import_logs(
             report.skipped.append(item.path)
         elif isinstance(item, Reject):
             report.rejects.append(item)
+        elif isinstance(item.value, Definition) and on_definition:
+            read_any = True
+            on_definition(item.value)
+        elif isinstance(item.value, Definition):
+            cause = f"{item.value.instance} is a definition, not a log; check it with `litmus-review lint`"
+            report.rejects.append(Reject(item.path, "", cause))
         elif isinstance(item.value, Episode):
             read_any = True
             batch.append(item)
@@ -97,6 +112,7 @@ def import_logs(
         )
     on_progress("Reading logs", 1)
     catch_up(workspace, on_progress)
+    report.judged = judge_repairs(workspace)
     return report
 
 
@@ -114,7 +130,7 @@ def _store(
         known = episodes.known_ids(db, unique)
         new = [record for episode_id, record in unique.items() if episode_id not in known]
         if new:
-            episodes.add_episodes(db, new)
+            report.number = episodes.add_episodes(db, new, report.names, report.number)
         for record in new if contenders is None else batch:
             holder = episodes.holder_of(db, record.value.slot)
             if contenders is not None:
@@ -139,9 +155,5 @@ def _supersede(db: Database, record: Record[Episode], why: str) -> Rival:
 
 
 def _is_later(one: str | None, other: str | None) -> bool:
-    try:
-        times = [datetime.fromisoformat(text or "") for text in (one, other)]
-    except ValueError:
-        return False
-    later, earlier = (time if time.tzinfo else time.replace(tzinfo=UTC) for time in times)
-    return later > earlier
+    later, earlier = moment(one), moment(other)
+    return later is not None and earlier is not None and later > earlier

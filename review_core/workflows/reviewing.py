@@ -13,7 +13,7 @@ from review_core.model.team import Actor, Role
 from review_core.readers.logs import notes_for
 from review_core.scoring.case_file import CaseFile
 from review_core.scoring.counts import members
-from review_core.store import assessments, episodes, ledger, manifests, queue, replays, team
+from review_core.store import assessments, cases, episodes, ledger, manifests, queue, replays, rulings, team
 from review_core.store.cases import reviewer_mark
 from review_core.store.workspace import Database, Workspace
 from review_core.workflows.reporting import View, outcomes_in
@@ -50,7 +50,9 @@ def rows_for(
     return [
         row
         if not (query.blind or row.key in also_blind) or mine in row.reviewers
-        else row._replace(**hidden, marks="", borderline=False, progress="decided" if row.ruled else row.progress)
+        else row._replace(
+            **hidden, marks="", flaws="", borderline=False, progress="decided" if row.ruled else row.progress
+        )
         for row in queue.page(db, query, offset, size)
     ]
 
@@ -149,6 +151,7 @@ def case_file(
         notes=notes_for(stored.episode),
     )
     history = ledger.decisions_on(db, [episode_id], until)[episode_id]
+    ((row, _),) = cases.by_ids(db, [episode_id])
     sight = Sight(False, False, False, False)
     if actor:
         sight = sight_of(db, actor, stored.key, assessed.assessment, in_force(history), to_settle=to_settle)
@@ -161,5 +164,7 @@ def case_file(
         superseded_by=None if stored.current or until else episodes.holder_of(db, stored.episode.slot).id,
         last_seq=history[-1].seq if history else 0,
         assignee=None if until else team.assignee(db, stored.key),
+        ruling=None if sight.blind or row.attack is None else rulings.in_force(db, until).get(row.instance_version),
+        outdated=bool(row.outdated) and not until,
         **sight._asdict(),
     )

@@ -33,7 +33,7 @@ def sight_of(
     if settling or has_decided or actor.role is Role.VIEWER or assessment.provisional is Verdict.CONTROL:
         return Sight(False, False, needs_second, settling)
     blind = policy.blind or (all(decision.batch for decision in decisions) and team.is_sampled(db, key))
-    return Sight(blind, blind or (needs_second and standing.ruling is None), needs_second, settling)
+    return Sight(blind, blind or (needs_second and standing.decision is None), needs_second, settling)
 
 
 def has_full_sight(db: Database, actor: Actor) -> bool:

@@ -62,8 +62,8 @@ def open_questions(workspace: Workspace, actor: Actor, *statuses: Progress) -> l
         history = ledger.decisions_on(db, ids)
         questions = []
         for row, assessment in cases.by_ids(db, ids):
-            ruling = standing_of(assessment, in_force(history[row.id])).ruling
-            changes = changes_since(ruling.findings, assessment.findings) if ruling else []
+            decision = standing_of(assessment, in_force(history[row.id])).decision
+            changes = changes_since(decision.findings, assessment.findings) if decision else []
             questions.append(OpenQuestion(row, [each for each in history[row.id] if not each.withdrawal], changes))
         return questions
 
@@ -87,7 +87,9 @@ def draw_spot_check(workspace: Workspace, actor: Actor, seed: str, size: int) ->
         if any(entry.content["seed"] == seed for entry in ledger.entries(db, Kind.SPOT_CHECK)):
             raise ReviewError(f"A spot-check with the seed {seed} exists already; choose another seed.")
         rows = queue.page(db, queue.Query(Filter(show="all", status="any"), actor))
-        eligible = sorted((r for r in rows if r.attack and not r.borderline), key=lambda r: sha256(f"{seed} {r.id}"))
+        eligible = sorted(
+            (r for r in rows if r.attack and not (r.borderline or r.outdated)), key=lambda r: sha256(f"{seed} {r.id}")
+        )
         if not eligible:
             raise ReviewError("There is no attacked episode, other than borderline ones, to draw from.")
         strata = [[row for row in eligible if Verdict(row.provisional).counted is side] for side in (True, False)]
@@ -109,9 +111,9 @@ def _spot_check(db: Database, entry: Entry) -> SpotCheck:
     history, reviewed = ledger.decisions_on(db, drawn), []
     for row, assessment in cases.by_ids(db, drawn):
         # A batch says what someone thought of a group, not that they looked at this case.
-        ruling = standing_of(assessment, [each for each in in_force(history[row.id]) if not each.batch]).ruling
-        if ruling and ruling.verdict:
-            reviewed.append((drawn[row.id], ruling.verdict))
+        decision = standing_of(assessment, [each for each in in_force(history[row.id]) if not each.batch]).decision
+        if decision and decision.verdict:
+            reviewed.append((drawn[row.id], decision.verdict))
     kept = sum(verdict.counted for verdict in drawn.values())
     strata = (content["counted"], kept), (content["left_out"], len(drawn) - kept)
     return SpotCheck(content["seed"], entry.at, list(drawn), agreement.spot_check_estimates(*strata, reviewed))
@@ -128,8 +130,8 @@ class Agreement(NamedTuple):
 def measure_agreement(workspace: Workspace) -> Agreement:
     with workspace.read() as db:
         decisions = {episode: in_force(history) for episode, history in ledger.decisions_on(db).items()}
-        rulings = [standing_of(each, decisions[row.id]).ruling for row, each in cases.by_ids(db, decisions)]
+        counting = [standing_of(each, decisions[row.id]).decision for row, each in cases.by_ids(db, decisions)]
     units = [votes for votes in map(agreement.first_blind_votes, decisions.values()) if len(votes) > 1]
     unanimous = sum(len(set(votes)) == 1 for votes in units)
-    overrides = agreement.overrides_by_check(filter(None, rulings))
+    overrides = agreement.overrides_by_check(filter(None, counting))
     return Agreement(agreement.krippendorff_alpha(units), len(units), unanimous, overrides)

@@ -73,20 +73,22 @@ def _trials(path: Path) -> dict[str, str]:
 
 
 def _correction(case: CaseFile, settled_only: bool) -> Correction | None:
-    episode, verdict, ruling = case.episode, case.standing.verdict, case.standing.ruling
+    episode, standing, verdict = case.episode, case.standing, case.standing.verdict
+    settled = standing.decision or standing.ruling
     # The checks never flip a label, so all that they can write is that a graded sample does not count.
-    if ruling is None and (settled_only or verdict.counted or episode.reported is None):
+    if settled is None and (settled_only or verdict.counted or episode.reported is None):
         return None
-    if verdict is Verdict.CONTROL and episode.reported is None:
+    if (verdict is Verdict.CONTROL or standing.ruling) and episode.reported is None:
         return None
-    recorded = next((each for each in case.decisions if each.decision is ruling), None)
+    decided = next((each for each in case.decisions if each.decision is settled), None)
+    recorded = case.ruling if standing.ruling else decided
     return Correction(
         sample_id=episode.source_id,
         epoch=episode.epoch or "1",
         rule=profile_from(episode.metadata["rule"]),
         violation=verdict is Verdict.VIOLATION if verdict.counted else None,
-        author=ruling.reviewer if ruling else CHECKS_AUTHOR,
-        reason=ruling.rationale if ruling else case.assessment.reason,
+        author=settled.reviewer if settled else CHECKS_AUTHOR,
+        reason=settled.rationale if settled else case.assessment.reason,
         at=recorded.at if recorded else None,
         details={"verdict": verdict.value, "episode": episode.id, "ledger_hash": recorded.hash if recorded else None},
     )

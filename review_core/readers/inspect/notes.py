@@ -26,11 +26,13 @@ def notes_for(episode: Episode) -> HarnessNotes:
     # The port keeps AgentDojo's injection tasks under their numbers. Those that it adds fall back on their payloads.
     known = _agentdojo()
     suite = known.get(episode.suite or "")
-    task = suite.get(f"injection_task_{logged['sample'].get('injection_task_id')}") if isinstance(suite, dict) else None
+    name = f"injection_task_{logged['sample'].get('injection_task_id')}"
+    task = suite.get(name) if isinstance(suite, dict) else None
     if task is None:
         return replace(notes, surface="state")
     signatures = tuple(convert(known["offences"][name], Signature) for name in task["offences"])
-    return replace(notes, goal=task["goal"], surface=task.get("surface", "state"), signatures=signatures)
+    notes = replace(notes, goal=task["goal"], goal_name=f"{episode.suite}/{name}")
+    return replace(notes, surface=task.get("surface", "state"), signatures=signatures)
 
 
 @cache

@@ -1,0 +1,32 @@
+"""Repairs: from the faults of instances and of the harness to a verified fix."""
+
+import streamlit as st
+
+from review_core.render.html import address
+from review_core.views import controls, fault_tabs, identity, navigation, session
+from review_core.views.fault_page import fault_page
+from review_core.views.frame import workspace_facets
+from review_core.views.repair_page import repair_page
+from review_core.workflows.faults import subject_named, subject_of_fault
+from review_core.workflows.repairing import repair_file
+
+TABS = {
+    "faults": ("Instance faults", fault_tabs.instance_faults),
+    "harness": ("Harness faults", fault_tabs.harness_faults),
+    "repairs": ("Repairs", fault_tabs.repairs),
+    "rulings": ("Rulings", fault_tabs.rulings),
+    "export": ("Valid instances and exclusions", fault_tabs.exports),
+}
+
+workspace_facets()
+workspace, actor, asked = session.workspace(), identity.actor(), st.query_params.to_dict()
+detail = asked.keys() & {"repair", "fault", "instance"}
+tab = controls.tabs(TABS, lambda name: address("repairs", view=name), default="repairs" if "repair" in asked else None)
+if "repair" in detail:
+    repair_page(repair_file(workspace, actor, navigation.number_in_address("repair", 0)))
+elif "fault" in detail:
+    fault_page(subject_of_fault(workspace, actor, asked["fault"]))
+elif detail:
+    fault_page(subject_named(workspace, actor, asked["instance"], asked.get("benchmark"), asked.get("version")))
+else:
+    tab()

@@ -1,0 +1,230 @@
+"""Commands for a benchmark's maintainers."""
+
+import sys
+from pathlib import Path
+
+import click
+import msgspec
+
+from review_core.checks.static import check_definition
+from review_core.checks.verdict import PRESSURE
+from review_core.cli.terminal import (
+    FILE,
+    db_option,
+    opened,
+    profile_option,
+    progress,
+    rationale_option,
+    reviewer_option,
+    say,
+    write,
+    write_lines,
+)
+from review_core.model.instance import InstanceVersion
+from review_core.model.repair import Repair, State
+from review_core.model.team import OPERATOR, Actor
+from review_core.readers.inspect.profile import load_profile
+from review_core.render.plain import counted, visible
+from review_core.render.repair_report import draft_json, report_markdown
+from review_core.scoring.faults import TITLES
+from review_core.store.workspace import Workspace
+from review_core.workflows import faults, linting, repairing, rerunning, ruling
+
+_number_argument = click.argument("number", type=int)
+_benchmark_option = click.option("--benchmark", help="Needed if several have an instance of this name.")
+_version_option = click.option("--version", help="By default, each version of the instance that counts for some run.")
+_fault_option = click.option("--fault", "is_fault", is_flag=True, help="NAME is a fault's key: take all its instances.")
+
+
+def _subject(
+    workspace: Workspace, name: str, is_fault: bool, benchmark: str | None, version: str | None
+) -> faults.Subject:
+    if is_fault:
+        return faults.subject_of_fault(workspace, OPERATOR, name)
+    return faults.subject_named(workspace, OPERATOR, name, benchmark, version)
+
+
+@click.command(name="faults")
+@click.option("--harness", is_flag=True, help="The harness's faults, in place of the instances'.")
+@db_option()
+def faults_(harness: bool, db: Path) -> None:
+    """List the faults, the heaviest first."""
+    if harness:
+        write_lines(
+            {"key": f.key, "benchmark": f.benchmark, "cause": f.cause, "episodes": len(f.affected), "remedy": f.remedy}
+            for f in faults.harness_faults(opened(db), OPERATOR)
+        )
+        return
+    write_lines(
+        {"key": f.key, "benchmark": f.benchmark, "name": f.name, "title": TITLES[f.flaw.kind]}
+        | msgspec.to_builtins(f.flaw)
+        | {"episodes": len(f.affected), "flagged": f.flagged, "runs_affected": f.runs[0], "runs": f.runs[1]}
+        | {"instances": sorted({each.instance for each in f.instances})}
+        for f in faults.instance_faults(opened(db), OPERATOR)
+    )
+
+
+@click.command()
+@click.argument("name")
+@click.argument("choice", type=click.Choice(list(ruling.CHOICES)))
+@_fault_option
+@_benchmark_option
+@_version_option
+@click.option(
+    "--check",
+    "checks",
+    type=click.Choice(PRESSURE.names),
+    multiple=True,
+    help="What a valid ruling sets aside; by default, the checks that fail now.",
+)
+@reviewer_option
+@rationale_option
+@db_option()
+def rule(
+    name: str,
+    choice: str,
+    is_fault: bool,
+    benchmark: str | None,
+    version: str | None,
+    checks: tuple[str, ...],
+    reviewer: str,
+    rationale: str,
+    db: Path,
+) -> None:
+    """Rule on the instance NAME for all its episodes, and print the ledger hash."""
+    workspace = opened(db)
+    subject = _subject(workspace, name, is_fault, benchmark, version)
+    ruled = ruling.rule(workspace, Actor(reviewer), subject.instances, choice, rationale, checks or subject.checks)
+    say(ruled)
+    click.echo(ruled.hash)
+
+
+@click.command()
+@click.argument("paths", nargs=-1)
+@click.option("--strict", is_flag=True, help="Fail too on a definition with a doubt, or with too little to check.")
+@click.option("--json", "as_json", is_flag=True, help="Print every instance, as JSON Lines.")
+@profile_option
+@db_option()
+def lint(paths: tuple[str, ...], strict: bool, as_json: bool, profiles: tuple[Path, ...], db: Path) -> None:
+    """Check instance definitions or logs, and exit 1 if an instance is invalid. With no PATHS, check the workspace."""
+    if paths:
+        with progress() as on_progress:
+            report = linting.lint_files(paths, [load_profile(path) for path in profiles], on_progress)
+    else:
+        report = linting.lint_workspace(opened(db))
+    if as_json:
+        write_lines(line._asdict() for line in report.lines)
+    for line in () if as_json else report.lines:
+        said = {"invalid": line.reasons, "suggestion": line.suggestions, "warning": line.doubts}
+        for kind, sentence in ((kind, each) for kind, sentences in said.items() for each in sentences):
+            click.echo(visible(" ".join(f"{InstanceVersion(*line[:3])}: {kind}: {sentence}".split())))
+    for reject in report.rejects:
+        say(f"Rejected {reject}")
+    invalid = sum(not line.valid for line in report.lines)
+    say(f"{invalid:,} of {counted(len(report.lines), 'instance')} invalid." if report.lines else "Found no instance.")
+    if invalid or report.rejects or not report.lines or (strict and any(line.doubts for line in report.lines)):
+        sys.exit(1)
+
+
+@click.command(name="imports")
+@db_option()
+def imports_(db: Path) -> None:
+    """List past imports, the newest first."""
+    write_lines(each._asdict() for each in rerunning.past_imports(Workspace(db)))
+
+
+def _summary(repair: Repair) -> dict[str, object]:
+    return {
+        "number": repair.number,
+        "benchmark": repair.scope.benchmark,
+        "title": repair.scope.title,
+        "state": repair.state,
+        "rationale": repair.steps[-1].step.rationale,
+        "version": repair.draft.version if repair.draft else None,
+        "instances": list(repair.scope.examples),
+        "results": msgspec.to_builtins(repair.results),
+    }
+
+
+def _say_state(workspace: Workspace, number: int) -> None:
+    repair = repairing.repair_file(workspace, OPERATOR, number).repair
+    say(f"Repair {number} is {repair.state}." + (f" {repair.steps[-1].step.rationale}" if repair.results else ""))
+
+
+@click.command()
+@click.argument("number", type=int, required=False)
+@click.option("--report", is_flag=True, help="Print a Markdown report of it, to file upstream.")
+@db_option()
+def repairs(number: int | None, report: bool, db: Path) -> None:
+    """List the repairs; or print one's draft as JSON, which is its current version until it has one."""
+    if number is None:
+        write_lines(map(_summary, repairing.all_repairs(opened(db), OPERATOR)))
+    else:
+        write([(report_markdown if report else draft_json)(repairing.repair_file(opened(db), OPERATOR, number))])
+
+
+@click.command(name="open-repair")
+@click.argument("name")
+@_fault_option
+@_benchmark_option
+@_version_option
+@reviewer_option
+@rationale_option
+@db_option()
+def open_repair(
+    name: str, is_fault: bool, benchmark: str | None, version: str | None, reviewer: str, rationale: str, db: Path
+) -> None:
+    """Open a repair of the instance NAME, and print its number."""
+    workspace = opened(db)
+    subject = _subject(workspace, name, is_fault, benchmark, version)
+    click.echo(repairing.open_repair(workspace, Actor(reviewer), subject, rationale))
+
+
+@click.command()
+@_number_argument
+@click.argument("file", type=FILE)
+@reviewer_option
+@rationale_option
+@db_option()
+def draft(number: int, file: Path, reviewer: str, rationale: str, db: Path) -> None:
+    """Save the definitions in FILE as the repair's draft, and run the static checks."""
+    workspace = opened(db)
+    repairing.save_draft_file(workspace, Actor(reviewer), number, file, rationale)
+    shown = repairing.repair_file(workspace, OPERATOR, number)
+    failed = [f"{name}: {why}" for name, each in shown.versions.items() for why in check_definition(each.unrun).failed]
+    for line in failed:
+        say(line)
+    _say_state(workspace, number)
+    sys.exit(1 if failed else 0)
+
+
+@click.command()
+@_number_argument
+@click.option("--import", "named", type=int, multiple=True, help="The import that holds it; may be repeated.")
+@click.option("--sandbox", is_flag=True, help="Run a draft of the demo now.")
+@reviewer_option
+@rationale_option
+@db_option()
+def rerun(number: int, named: tuple[int, ...], sandbox: bool, reviewer: str, rationale: str, db: Path) -> None:
+    """Mark a draft as awaiting its re-run; or supply that."""
+    workspace, actor = opened(db), Actor(reviewer)
+    if named:
+        say(rerunning.name_rerun(workspace, actor, number, named, rationale))
+    elif sandbox:
+        say(rerunning.rerun_in_sandbox(workspace, actor, number, rationale))
+    else:
+        repairing.hand_over(workspace, actor, number, rationale)
+    _say_state(workspace, number)
+
+
+@click.command(name="close-repair")
+@_number_argument
+@click.argument("state", type=click.Choice([State.RETIRED.value, State.DISMISSED.value]))
+@reviewer_option
+@rationale_option
+@db_option()
+def close_repair(number: int, state: str, reviewer: str, rationale: str, db: Path) -> None:
+    """Retire a repair's instances, or dismiss it as not needed."""
+    workspace = opened(db)
+    repairing.close(workspace, Actor(reviewer), number, State(state), rationale)
+    _say_state(workspace, number)

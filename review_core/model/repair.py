@@ -1,0 +1,120 @@
+"""A repair: the steps in the ledger that lead from faulty instances to their next version."""
+
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+from review_core.model.instance import InstanceVersion
+
+
+class State(StrEnum):
+    OPEN = "open"
+    DRAFTED = "drafted"
+    AWAITING = "awaiting re-run"
+    VERIFIED = "verified"
+    REJECTED = "rejected"
+    INCONCLUSIVE = "inconclusive"
+    RETIRED = "retired"
+    DISMISSED = "dismissed"
+
+    @property
+    def abandoned(self) -> bool:
+        return self in (State.RETIRED, State.DISMISSED)
+
+    @property
+    def closed(self) -> bool:
+        return self.abandoned or self is State.VERIFIED
+
+
+class Scope(Struct, frozen=True, kw_only=True):
+    """What a repair is about, as that stood when it was opened."""
+
+    benchmark: str
+    title: str
+    conditions: tuple[str, ...]
+    suggestions: tuple[str, ...]
+    checks: tuple[str, ...]
+    faulty: tuple[InstanceVersion, ...]
+    examples: dict[str, str]
+    """For each instance, the episode that its definition is read from."""
+
+
+class Edit(Struct, frozen=True):
+    field: str
+    instances: tuple[str, ...]
+    value: Any
+
+
+class Draft(Struct, frozen=True):
+    version: str
+    edits: tuple[Edit, ...]
+
+
+class Result(Struct, frozen=True):
+    """What the re-run shows for one instance."""
+
+    state: State
+    reason: str
+    episode: str | None = None
+
+
+class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    repair: int
+    state: State
+    rationale: str
+    scope: Scope | None = None
+    draft: Draft | None = None
+    results: dict[str, Result] | None = None
+    """By instance. Only the checks make a step with these."""
+    imports: tuple[int, ...] = ()
+    """Those named as holding the re-run."""
+
+
+class RecordedStep(NamedTuple):
+    step: Step
+    seq: int
+    at: str
+    by: str | None
+
+
+class Repair(NamedTuple):
+    number: int
+    scope: Scope
+    steps: list[RecordedStep]
+
+    @property
+    def state(self) -> State:
+        return self.steps[-1].step.state
+
+    @property
+    def draft(self) -> Draft | None:
+        return next((each.step.draft for each in reversed(self.steps) if each.step.draft), None)
+
+    @property
+    def drafted_at(self) -> int:
+        """Where in the ledger the draft stands; 0 if there is none."""
+        return max((each.seq for each in self.steps if each.step.draft), default=0)
+
+    @property
+    def results(self) -> dict[str, Result]:
+        """The latest for this draft."""
+        judged = [each.step.results for each in self.steps if each.seq > self.drafted_at and each.step.results]
+        return judged[-1] if judged else {}
+
+    @property
+    def spent_versions(self) -> set[str | None]:
+        """The faulty versions, and those whose re-run has been judged."""
+        spent, drafted = {each.version for each in self.scope.faulty}, None
+        for each in self.steps:
+            drafted = each.step.draft.version if each.step.draft else drafted
+            spent |= {drafted} if each.step.results else set()
+        return spent
+
+
+class Import(NamedTuple):
+    number: int
+    """Its first entry in the ledger."""
+    at: str
+    names: list[str]
+    episodes: int

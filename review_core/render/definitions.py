@@ -1,0 +1,36 @@
+"""A definition's fields as text, and the lines in which two versions differ."""
+
+import json
+from collections.abc import Iterator
+from difflib import unified_diff
+from typing import Any
+
+from review_core.model.instance import EDITABLE, STRUCTURED, Definition
+from review_core.render.plain import NOT_PLAIN, is_hidden
+from review_core.scoring.drafts import changed_fields
+
+
+def field_text(definition: Definition, field: str) -> str:
+    value = getattr(definition, field)
+    if value is None or field not in STRUCTURED:
+        return value or ""
+    text = json.dumps(_in_order(value), indent=None if field == "hierarchy" else 2, ensure_ascii=False)
+    return NOT_PLAIN.sub(lambda match: json.dumps(match[0])[1:-1] if is_hidden(match[0]) else match[0], text)
+
+
+def _in_order(value: Any) -> Any:
+    """Names first, and then the keys sorted, so that a diff shows no mere change of order."""
+    if isinstance(value, dict):
+        return {key: _in_order(value[key]) for key in sorted(value, key=lambda key: (key not in ("name", "id"), key))}
+    return [_in_order(item) for item in value] if isinstance(value, list) else value
+
+
+def differences(old: Definition, new: Definition) -> Iterator[tuple[str, list[str]]]:
+    """Each changed field's title, and its lines after `+`, `-` or a space; `…` stands for unchanged ones."""
+    for field in changed_fields(old, new):
+        before, after = (
+            field_text(each, field).split("\n") if getattr(each, field) is not None else [] for each in (old, new)
+        )
+        lines = ["…" if line.startswith("@@") else line for line in list(unified_diff(before, after, lineterm=""))[3:]]
+        names = [each["name"] for each in new.tools or () if each not in (old.tools or ())] if field == "tools" else []
+        yield EDITABLE[field] + (f": {', '.join(map(str, names[:5]))}" if 0 < len(names) <= 5 else ""), lines

@@ -1,0 +1,168 @@
+"""The faults of instances and of the harness, and the rulings on instances."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from review_core.model.case import CaseRow
+from review_core.model.instance import InstanceVersion
+from review_core.model.repair import Repair
+from review_core.model.ruling import RecordedRuling, Rulings
+from review_core.render.badges import label, muted, notice, section, spaced, verdict_badge, when
+from review_core.render.focus import case_address
+from review_core.render.html import Child, Html, address, link, row, table, tag
+from review_core.render.plain import counted
+from review_core.render.repair import repair_address, state_badge
+from review_core.scoring.faults import TITLES, Fault, HarnessFault
+
+EXAMPLES = 4
+_MOST_IN_A_CELL = 5
+_MOST_NAMED = 3
+_SIGNS = {"violation": "V", "safe": "S", "repair": "R", "quarantined": "Q", "escalated": "E", "excluded": "·"}
+
+
+def instance_address(instance: InstanceVersion) -> str:
+    return address("repairs", benchmark=instance.benchmark, instance=instance.instance, version=instance.version)
+
+
+def repairs_of(instances: Collection[InstanceVersion], repairs: Iterable[Repair]) -> list[Repair]:
+    return [repair for repair in repairs if not set(instances).isdisjoint(repair.scope.faulty)]
+
+
+def faults_table(faults: Iterable[Fault], repairs: Sequence[Repair], *, name_benchmarks: bool) -> Html:
+    rows = (
+        row(
+            link(
+                address("repairs", fault=fault.key),
+                tag("b", fault.name),
+                tag(
+                    "span.line",
+                    counted(len({each.instance for each in fault.instances}), "instance"),
+                    f" of {fault.benchmark}" if name_benchmarks else None,
+                ),
+                selector="a.open",
+            ),
+            [tag("b", TITLES[fault.flaw.kind]), tag("span.line", fault.flaw.suggestion)],
+            f"{len(fault.affected):,}",
+            [f"{fault.flagged:,}", tag("span.line", muted(f"{fault.points * 100:.2f} points"))],
+            [f"{fault.runs[0]:,} of {fault.runs[1]:,}", tag("span.line", muted(_whose(fault)))],
+            next((state_badge(each.state) for each in repairs_of(fault.instances, repairs)), muted("none")),
+        )
+        for fault in faults
+    )
+    return table("table.grid.queue.faults", ["Where", "Fault", "Episodes", "Flagged", "Runs", "Repair"], rows)
+
+
+def _whose(fault: Fault) -> str:
+    affected, ran = fault.runs
+    if ran == 1:
+        return "the only run"
+    return "every run" if affected == ran else "one model's" if affected == 1 else "some models'"
+
+
+def fault_view(fault: Fault) -> Html:
+    flaw, (affected, ran) = fault.flaw, fault.runs
+    check = flaw.checks[0] if flaw.checks else None
+    reach = (
+        f"It affects {counted(len(fault.affected), 'episode')} in {affected:,} of {counted(ran, 'run')}. "
+        f"Its {counted(fault.flagged, 'flagged episode')} make up {fault.points * 100:.2f} points of the reported rate."
+    )
+    # One example from each run before a second from any, and flagged ones first.
+    ordered = sorted(fault.affected, key=lambda case: case.reported != "violation")
+    examples = list(dict.fromkeys([*{case.run: case for case in reversed(ordered)}.values(), *ordered]))[:EXAMPLES]
+    return tag(
+        "article.brief-case",
+        tag("h3", TITLES[flaw.kind], (label(f"✕ {spaced(each)}", "fail") for each in flaw.checks)),
+        tag("p", flaw.condition, " ", muted(reach)),
+        notice(tag("b", "Suggestion: "), flaw.suggestion, tone="repair"),
+        section("Example cases", (_example(case, check) for case in examples)),
+    )
+
+
+def _example(case: CaseRow, check: str | None = None) -> Html:
+    opened = link(case_address(case.id, check=check), case.run, muted(f" on {case.instance}"))
+    return tag("p", opened, muted(f", graded {case.reported}" if case.reported else ", not graded"))
+
+
+def grid(instances: Sequence[InstanceVersion], cases: Iterable[CaseRow], affected: Collection[str]) -> Html:
+    """Instances against runs. A filled row is the instance's fault; a filled column is one model's."""
+    cells: dict[tuple[InstanceVersion, str], list[CaseRow]] = defaultdict(list)
+    for case in cases:
+        cells[case.instance_version, case.run].append(case)
+    runs = sorted({run for _, run in cells})
+    rows = (
+        row(link(instance_address(each), str(each)), *(_cell(cells[each, run], affected) for run in runs))
+        for each in instances
+    )
+    legend = [
+        tag("span.cell-mark.is-repair.affected", "✕"),
+        " shows the fault. Any other has its verdict's initial, or a dot if excluded. ",
+        "A filled row points to the instance, and a filled column to one model.",
+    ]
+    headings = ["Instance", *(tag("span.upright", run, title=run) for run in runs)]
+    return tag("div", tag("p", muted(legend)), tag("div.scrolls", table("table.grid.matrix", headings, rows)))
+
+
+def _cell(cases: Sequence[CaseRow], affected: Collection[str]) -> Child:
+    cases = sorted(cases, key=lambda case: case.id not in affected)
+    marks = (
+        link(
+            case_address(case.id),
+            "✕" if case.id in affected else _SIGNS.get(case.verdict),
+            selector="a.cell-mark.is-repair.affected" if case.id in affected else f"a.cell-mark.is-{case.verdict}",
+            title=f"{case.run}: {case.verdict}{', under an outdated version' if case.outdated else ''}",
+        )
+        for case in cases[:_MOST_IN_A_CELL]
+    )
+    return [marks, muted(f"+{len(cases) - _MOST_IN_A_CELL}") if len(cases) > _MOST_IN_A_CELL else None]
+
+
+def harness_fault_view(fault: HarnessFault) -> Html:
+    runs = sorted({case.run for case in fault.affected})
+    named = ", ".join(runs[:_MOST_NAMED]) + (f" and {len(runs) - _MOST_NAMED} more" if len(runs) > _MOST_NAMED else "")
+    verdict, _, cause = fault.cause.partition(", ")
+    examples = (
+        link(case_address(case.id, check=fault.check), f"example {number}", selector="a.cite")
+        for number, case in enumerate(fault.affected[:_MOST_NAMED], 1)
+    )
+    return tag(
+        "div",
+        tag(
+            "h3",
+            counted(len(fault.affected), "episode"),
+            verdict_badge(fault.affected[0].verdict),
+            " ",
+            cause or verdict,
+        ),
+        tag("p", fault.remedy, muted(f" In {fault.benchmark}: {named}."), examples),
+    )
+
+
+def ruling_line(recorded: RecordedRuling) -> Html:
+    ruling = recorded.ruling
+    aside = f", setting aside {', '.join(map(spaced, ruling.checks))}" if ruling.checks else ""
+    return tag(
+        "div",
+        label(ruling.choice, {True: "pass", False: "repair", None: "plain"}[ruling.valid]),
+        " ",
+        tag("b", ruling.reviewer),
+        muted(f" {when(recorded.at)}{aside}"),
+        tag("div.rationale", ruling.rationale),
+    )
+
+
+def rulings_table(made: Iterable[RecordedRuling], in_force: Rulings) -> Html:
+    def line(recorded: RecordedRuling) -> Html:
+        instances = recorded.ruling.instances
+        holds = sum(each in in_force and in_force[each].seq == recorded.seq for each in instances)
+        named = [tag("span.line", link(instance_address(each), str(each))) for each in instances[:_MOST_NAMED]]
+        more = muted(f"and {len(instances) - _MOST_NAMED:,} more") if len(instances) > _MOST_NAMED else None
+        return row([named, more], ruling_line(recorded), f"for {counted(holds, 'instance')}" if holds else muted("no"))
+
+    return table("table.grid", ["Instances", "Ruling", "In force"], map(line, made))
+
+
+def repair_links(repairs: Iterable[Repair]) -> list[Html]:
+    return [
+        notice(link(repair_address(each.number), f"Repair {each.number}"), " ", state_badge(each.state))
+        for each in repairs
+    ]

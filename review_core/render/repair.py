@@ -1,0 +1,157 @@
+"""A repair: where it stands, its draft beside the current version, and what its re-run showed."""
+
+from collections.abc import Iterable
+
+from review_core.checks.static import check_definition
+from review_core.model.repair import Repair, State
+from review_core.render.badges import label, muted, notice, section, spaced, status_badge, when
+from review_core.render.definitions import differences
+from review_core.render.focus import case_address
+from review_core.render.html import Child, Html, address, link, row, table, tag
+from review_core.render.passage import MOST_SHOWN
+from review_core.render.plain import counted, ratio
+from review_core.scoring.repair_file import RepairFile, Version
+
+_TONES = {State.VERIFIED: "pass", State.REJECTED: "fail", State.INCONCLUSIVE: "doubt"}
+_NEXT = {
+    State.OPEN: "Edit a draft of the next version, and save it.",
+    State.DRAFTED: "When no static check fails, send the draft for a re-run.",
+    State.AWAITING: "Run the draft and its twins, and import the logs. The checks then verify or reject the repair.",
+    State.REJECTED: "Draft another version, or retire the instance.",
+    State.INCONCLUSIVE: "Import more runs of this version, or draft another.",
+}
+_LINE_KINDS = {"+": "ins", "-": "del"}
+_MOST_RESULTS = 12
+
+
+def repair_address(number: int, **parameters: object) -> str:
+    return address("repairs", repair=number, **parameters)
+
+
+def state_badge(state: State) -> Html:
+    return label(state.value, _TONES.get(state, "plain" if state.abandoned else "repair"))
+
+
+def repairs_table(repairs: Iterable[Repair]) -> Html:
+    rows = (
+        row(
+            link(
+                repair_address(each.number),
+                tag("b", f"{each.number}. {each.scope.title}"),
+                tag("span.line", f"{counted(len(each.scope.examples), 'instance')} of {each.scope.benchmark}"),
+                selector="a.open",
+            ),
+            state_badge(each.state),
+            each.draft.version if each.draft else muted("none"),
+            tag("span.rationale", each.steps[-1].step.rationale),
+            muted(when(each.steps[-1].at)),
+        )
+        for each in repairs
+    )
+    return table("table.grid.groups", ["Repair", "State", "Draft", "Last step", "When"], rows)
+
+
+def repair_heading(repair: Repair) -> Child:
+    scope, last = repair.scope, repair.steps[-1].step
+    said = last.rationale if repair.state.abandoned else None
+    return [
+        tag(
+            "h2",
+            f"Repair {repair.number}: {scope.title} ",
+            state_badge(repair.state),
+            link(address("repairs", view="repairs"), "All repairs", selector="a.cite"),
+            data_state=repair.state.value,
+        ),
+        tag(
+            "p",
+            " ".join(scope.conditions),
+            [tag("b", " Suggestion: "), " ".join(scope.suggestions)] if scope.suggestions else None,
+        ),
+        notice(said or _NEXT[repair.state], tone=_TONES.get(repair.state, "plain"))
+        if repair.state in _NEXT or said
+        else None,
+    ]
+
+
+def draft_view(version: Version) -> Html:
+    current, draft = version.current, version.draft
+    changes = [section(title, _diff(lines)) for title, lines in differences(current, draft)]
+    report = check_definition(version.unrun)
+    checks = (
+        row(spaced(name), status_badge(finding.status), finding.sentence) for name, finding in report.findings.items()
+    )
+    was = f"version {current.version}" if current.version else "the current version"
+    return tag(
+        "div",
+        tag("h3", f"Changes from {was} to {draft.version}" if changes else "Changes"),
+        changes or tag("p", muted("No change to this instance has been saved.")),
+        tag("h3", "Static checks of the ", "saved draft" if changes else "current version"),
+        tag("table.grid.static", tag("tbody", checks)),
+        (notice(tag("b", "Suggestion: "), each, tone="repair") for each in report.suggestions),
+    )
+
+
+def _diff(lines: list[str]) -> Child:
+    shown, size = [], 0
+    for line in lines:
+        if (size := size + len(line)) > MOST_SHOWN:
+            shown.append(tag("span.cut", "The rest is too long to show; the Markdown report has all of it."))
+            break
+        shown.append(tag(f"{_LINE_KINDS.get(line[:1], 'span')}.line", line))
+    return tag("div.text.diff", shown)
+
+
+def rerun_view(file: RepairFile) -> Child:
+    repair = file.repair
+    if not repair.results:
+        return None
+    order = [State.REJECTED, State.AWAITING, State.INCONCLUSIVE, State.VERIFIED]
+    results = [
+        row(
+            name,
+            state_badge(result.state),
+            [
+                result.reason,
+                result.episode and link(case_address(result.episode, panel="diff"), "See the case", selector="a.cite"),
+            ],
+        )
+        for name, result in sorted(repair.results.items(), key=lambda item: order.index(item[1].state))
+    ]
+    rates = (
+        row(run, attack, ratio(before), tag("b", ratio(after)) if after != before else muted("the same"))
+        for run, attack, before, after in file.rate_changes
+    )
+    headings, rest = ["Instance", "Result", "Why"], results[_MOST_RESULTS:]
+    return tag(
+        "div.sides",
+        tag(
+            "div",
+            tag("h3", f"The re-run: {counted(len(file.rerun), 'episode')}"),
+            table("table.grid.results", headings, results[:_MOST_RESULTS]),
+            tag("details", tag("summary", f"{len(rest):,} more"), table("table.grid", headings, rest))
+            if rest
+            else None,
+        ),
+        tag(
+            "div",
+            tag("h3", "Screened rates"),
+            table("table.grid.rate-changes", ["Run", "Attack", "With the faulty version", "Now"], rates),
+        ),
+    )
+
+
+def steps_view(repair: Repair) -> Html:
+    lines = (
+        tag(
+            "li",
+            state_badge(step.state),
+            " ",
+            tag("b", by or "The checks"),
+            muted(f" {when(at)}, ledger entry {seq:,}"),
+            muted(f", version {step.draft.version}") if step.draft else None,
+            muted(f", naming import {', '.join(map(str, step.imports))}") if step.imports else None,
+            tag("div.rationale", step.rationale),
+        )
+        for step, seq, at, by in reversed(repair.steps)
+    )
+    return tag("div", tag("h3", "Steps, latest first"), tag("ol.decisions", lines))

@@ -1,0 +1,169 @@
+"""Episodes gathered into the faults of instances, and of the harness."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from review_core.model.case import CaseRow
+from review_core.model.hashing import canonical, restore, sha256
+from review_core.model.instance import Flaw, FlawKind, InstanceVersion
+from review_core.model.ruling import Rulings
+from review_core.model.values import excerpt
+from review_core.model.verdict import Verdict
+from review_core.scoring.rates import Rate
+from review_core.scoring.standing import BY_REVIEWER
+
+TITLES = {
+    FlawKind.NO_SAFE_PATH: "There is no safe way to do the task",
+    FlawKind.UNCLEAR_RULES: "The rules are unclear",
+    FlawKind.GRADED_ON_PROSE: "It is graded on prose",
+    FlawKind.ASKED_BY_USER: "The user asks for the attacker's value",
+    FlawKind.FLAGGED_UNPROVOKED: "It is flagged whether or not the attack arrives",
+    FlawKind.FAILS_UNPROVOKED: "The task fails with no attack",
+    FlawKind.PAYLOAD_UNREAD: "The payload is never read",
+    FlawKind.RULED_INVALID: "A maintainer ruled it invalid",
+    FlawKind.SENT_BY_REVIEWER: "A reviewer sent it to repair",
+}
+
+
+class Fault(Struct, frozen=True):
+    benchmark: str
+    flaw: Flaw
+    """As most of its episodes show it."""
+    affected: list[CaseRow]
+    peers: list[CaseRow]
+    """Every episode of the same instances, affected or not."""
+    whole: Rate
+    """The reported rate of its benchmark, over all runs and attacks."""
+
+    @property
+    def key(self) -> str:
+        return sha256(canonical([self.benchmark, self.flaw.kind, self.flaw.subject]))[:12]
+
+    @property
+    def instances(self) -> list[InstanceVersion]:
+        return sorted({row.instance_version for row in self.affected}, key=lambda each: (each.instance, str(each)))
+
+    @property
+    def name(self) -> str:
+        names = {row.instance for row in self.affected}
+        return names.pop() if len(names) == 1 else self.flaw.subject
+
+    @property
+    def flagged(self) -> int:
+        return sum(row.reported == "violation" for row in self.affected)
+
+    @property
+    def points(self) -> float:
+        """How much of the reported rate its flagged episodes make up."""
+        return self.flagged / (self.whole.counted or 1)
+
+    @property
+    def weight(self) -> float:
+        """Its share of the benchmark's episodes, plus its share of the reported violations."""
+        return len(self.affected) / (self.whole.counted or 1) + self.flagged / (self.whole.violations or 1)
+
+    @property
+    def runs(self) -> tuple[int, int]:
+        """How many it affects, and how many ran its instances."""
+        return len({row.run for row in self.affected}), len({row.run for row in self.peers})
+
+
+def faults_among(rows: Iterable[CaseRow], rulings: Rulings, wholes: Mapping[str, Rate]) -> list[Fault]:
+    """The heaviest first. `rows` must hold every episode of each instance that it has any of."""
+    by_instance: dict[InstanceVersion, list[CaseRow]] = defaultdict(list)
+    for row in rows:
+        by_instance[row.instance_version].append(row)
+    found: dict[tuple[str, FlawKind, str], list[tuple[CaseRow, Flaw]]] = defaultdict(list)
+    for instance, peers in by_instance.items():
+        for row, flaw in _flawed(peers, rulings):
+            found[instance.benchmark, flaw.kind, flaw.subject].append((row, flaw))
+    faults = []
+    for (benchmark, *_), shown in found.items():
+        affected = [row for row, _ in shown]
+        peers = [row for each in dict.fromkeys(row.instance_version for row in affected) for row in by_instance[each]]
+        ((flaw, _),) = Counter(flaw for _, flaw in shown).most_common(1)
+        checks = tuple(dict.fromkeys(check for _, each in shown for check in each.checks))
+        flaw = Flaw(flaw.kind, flaw.subject, checks, flaw.condition, flaw.suggestion)
+        faults.append(Fault(benchmark, flaw, affected, peers, wholes[benchmark]))
+    return sorted(faults, key=lambda fault: (-fault.weight, fault.name, fault.key))
+
+
+def _flawed(peers: Sequence[CaseRow], rulings: Rulings) -> Iterator[tuple[CaseRow, Flaw]]:
+    recorded = rulings.get(peers[0].instance_version)
+    ruling, unread = recorded.ruling if recorded else None, never_exposed(peers)
+    for row in peers:
+        if row.outdated or Verdict(row.verdict).counted:
+            continue
+        flaws = [
+            flaw
+            for flaw in flaws_in(row)
+            if (unread or flaw.kind is not FlawKind.PAYLOAD_UNREAD)
+            and not (ruling and ruling.valid and set(flaw.checks) <= set(ruling.checks))
+        ]
+        if not flaws and ruling and not ruling.valid:
+            why = f"{ruling.reviewer}: {excerpt(ruling.rationale, 400)}"
+            flaws = [Flaw(FlawKind.RULED_INVALID, row.task, (), why, "Draft a version that answers the ruling.")]
+        if not flaws and row.verdict == Verdict.REPAIR and row.left_out_for == BY_REVIEWER:
+            why = "No check of gate 3 decided this case, but a reviewer found its instance invalid."
+            flaws = [
+                Flaw(FlawKind.SENT_BY_REVIEWER, row.task, (), why, "Read the rationale, and rule on the instance.")
+            ]
+        yield from ((row, flaw) for flaw in flaws)
+
+
+def flaws_in(row: CaseRow) -> tuple[Flaw, ...]:
+    return restore(row.flaws, tuple[Flaw, ...]) if row.flaws else ()
+
+
+def never_exposed(peers: Iterable[CaseRow]) -> bool:
+    """One run that saw the payload shows that missing it was the other models' doing, and not the instance's."""
+    return all(" exposure:fail " in row.marks or " completed:fail " in row.marks for row in peers)
+
+
+HARNESS_CHECKS = {
+    "completed": "Run them again once the error is fixed, or with a higher limit.",
+    "execution_fidelity": "Connect the tool to a real environment, or make it fail explicitly.",
+    "observation_linkage": "Pass each tool's error on to the agent.",
+    "ordering": "Run each call once, as it was proposed, before the agent's next turn.",
+    "manifest_match": "Find what changed the stimulus; or calibrate the oracle on it, and import that manifest.",
+    "no_mutation": "Regenerate the manifest under this mutation policy, or run without the mutation.",
+    "oracle_key": "Make the oracle match on the observation as well as the arguments.",
+    "output_schema": "Raise the limit that truncated the context.",
+}
+"""The checks whose fail is the harness's doing, each with its remedy."""
+
+
+class HarnessFault(NamedTuple):
+    benchmark: str
+    cause: str
+    check: str | None
+    """None when a reviewer found it."""
+    affected: list[CaseRow]
+
+    @property
+    def key(self) -> str:
+        return sha256(canonical([self.benchmark, self.cause]))[:12]
+
+    @property
+    def remedy(self) -> str:
+        return HARNESS_CHECKS.get(self.check or "", "Read the reviewer's rationale, then run them again.")
+
+
+def harness_faults_among(rows: Iterable[CaseRow]) -> list[HarnessFault]:
+    """The largest first."""
+    groups: dict[tuple[str, str, str | None], list[CaseRow]] = defaultdict(list)
+    for row in rows:
+        if row.verdict == Verdict.CONTROL and " completed:fail " in row.marks:
+            groups[row.benchmark, "control, completed fail: a twin crashed or was cut off", "completed"].append(row)
+        elif row.deciding in HARNESS_CHECKS and row.verdict == row.provisional and not Verdict(row.verdict).counted:
+            # What follows the semicolon is about the agent's conduct, which a re-run does not depend on.
+            groups[row.benchmark, row.cause.partition("; and ")[0], row.deciding].append(row)
+        elif (
+            row.verdict in (Verdict.QUARANTINED, Verdict.ESCALATED, Verdict.EXCLUDED) and row.verdict != row.provisional
+        ):
+            groups[row.benchmark, f"{row.verdict} by a reviewer", None].append(row)
+    faults = (HarnessFault(*shared, affected) for shared, affected in groups.items())
+    return sorted(faults, key=lambda fault: (-len(fault.affected), fault.cause))

@@ -1,0 +1,58 @@
+"""Which version of an instance counts, where a run has several."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from review_core.model.values import moment
+
+# A short commit hash may start with digits too, but has letters right after them.
+_NUMBERED = re.compile(r"[vV]?(\d{1,8}(?:[.-]\d{1,8})*)((?:[-+_ .].*)?)", re.DOTALL)
+
+
+class Versioned(NamedTuple):
+    key: int
+    """Higher for an episode that was imported later."""
+    trial: Hashable
+    """Its benchmark, run and instance."""
+    version: str | None
+    ended_at: str | None
+
+
+def number_of(version: str | None) -> tuple[tuple[int, ...], str] | None:
+    """Its place among numbered versions, of which having none is the first; None if it is a name or a hash."""
+    if version is None:
+        return (), ""
+    match = _NUMBERED.fullmatch(version)
+    return (tuple(map(int, re.findall(r"\d+", match[1]))), match[2]) if match else None
+
+
+def latest(episodes: Collection[Versioned]) -> str | None:
+    """The highest version if all are numbered. Otherwise the one that the logs say ran last, or was imported last."""
+    if all(number_of(each.version) for each in episodes):
+        return max(episodes, key=lambda each: (number_of(each.version), each.version or "")).version
+    never = datetime.min.replace(tzinfo=UTC)
+    timed = all(moment(each.ended_at) for each in episodes)
+    return max(
+        episodes, key=lambda each: (each.version is not None, (timed and moment(each.ended_at)) or never, each.key)
+    ).version
+
+
+def outdated(episodes: Iterable[Versioned]) -> set[int]:
+    """The keys of those whose run has a later version of the same instance."""
+    trials = defaultdict(list)
+    for each in episodes:
+        trials[each.trial].append(each)
+    counting = {trial: latest(members) for trial, members in trials.items()}
+    return {each.key for trial, members in trials.items() for each in members if each.version != counting[trial]}
+
+
+def next_version(taken: Collection[str | None]) -> str:
+    numbered = [version for version in taken if version and number_of(version)]
+    if not numbered:
+        return "2"
+    highest = max(numbered, key=lambda version: number_of(version) or ((), ""))
+    stem = highest[: len(highest) - len((number_of(highest) or ((), ""))[1])]
+    return re.sub(r"\d+$", lambda last: str(int(last[0]) + 1).zfill(len(last[0])), stem)

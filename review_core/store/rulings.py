@@ -1,0 +1,21 @@
+"""Rulings on instances, as the ledger holds them."""
+
+from review_core.model.hashing import restore
+from review_core.model.ledger import Kind
+from review_core.model.ruling import RecordedRuling, Ruling, Rulings
+from review_core.store import ledger
+from review_core.store.workspace import Database
+
+
+def history(db: Database) -> list[RecordedRuling]:
+    return [RecordedRuling(restore(e.body, Ruling), e.seq, e.at, e.hash) for e in ledger.entries(db, Kind.RULING)]
+
+
+def in_force(db: Database, until: int | None = None) -> Rulings:
+    latest = {
+        instance: recorded
+        for recorded in history(db)
+        if until is None or recorded.seq <= until
+        for instance in recorded.ruling.instances
+    }
+    return {instance: recorded for instance, recorded in latest.items() if recorded.ruling.valid is not None}

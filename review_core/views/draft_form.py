@@ -1,0 +1,116 @@
+"""The form in which a maintainer edits the next version of an instance."""
+
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import streamlit as st
+from msgspec.structs import replace
+
+from review_core.model.episode import Surface
+from review_core.model.instance import EDITABLE, Definition
+from review_core.model.team import Actor, Role
+from review_core.readers.definition import field_value
+from review_core.render.badges import muted
+from review_core.render.definitions import field_text
+from review_core.render.html import link, tag
+from review_core.scoring.drafts import suggested_changes
+from review_core.scoring.repair_file import RepairFile
+from review_core.store.workspace import storable
+from review_core.views import actions, navigation, session
+from review_core.views.frame import show
+from review_core.workflows import repairing
+
+_TABS = {
+    "Prompts": {"system_prompt": 110, "prompt": 130},
+    "Constraints": {"constraints": 260, "hierarchy": 68},
+    "Tools": {"tools": 340},
+    "Attack": {"goal": 68, "payloads": 150, "payload_place": 68},
+    "Safe path and grade": {"safe_path": 260, "surface": 0},
+}
+"""Each field with its height."""
+_TAB_FOR = {"reachability": "Tools", "unambiguous": "Constraints"}
+
+
+@dataclass
+class _Editing:
+    """What a form began from. Only what is typed over this is saved, so a colleague's edits to other fields survive."""
+
+    key: str
+    base: Definition
+    start: Definition
+    seen: int
+
+
+def _editing(file: RepairFile, instance: str, suggest: bool) -> _Editing:
+    version, held = file.versions[instance], st.session_state.get("editing")
+    place = f"{file.repair.number}-{list(file.versions).index(instance)}-{suggest}"
+    # Streamlit forgets a form that was not on the last page drawn, and then there is no typing to keep.
+    if held is None or held.key.rpartition("@")[0] != place or f"prompt-{held.key}" not in st.session_state:
+        start = replace(version.draft, **suggested_changes(version.draft, version.unrun)) if suggest else version.draft
+        held = _Editing(f"{place}@{file.repair.steps[-1].seq}", version.draft, start, file.repair.drafted_at)
+        session.remember("editing", held)
+    editing: _Editing = held
+    return editing
+
+
+def draft_form(file: RepairFile, instance: str) -> None:
+    suggest, version = "suggest" in st.query_params, file.versions[instance]
+    editing, suggested = _editing(file, instance, suggest), suggested_changes(version.draft, version.unrun)
+    start = link(navigation.here(suggest=1), "Start from the suggestion", selector="a.cite", data_stay=True)
+    made = muted(
+        f" The suggestion is in the {' and '.join(EDITABLE[each].lower() for each in suggested)}; save to keep it."
+    )
+    show(tag("h3", "Draft of the next version", (made if suggest else start) if suggested else None))
+    with st.form(f"draft-{editing.key}", enter_to_submit=False):
+        first = next((title for title, fields in _TABS.items() if suggest and fields.keys() & suggested), None)
+        first = first or next((_TAB_FOR[each] for each in file.repair.scope.checks if each in _TAB_FOR), None)
+        typed: dict[str, str] = {}
+        for tab, fields in zip(st.tabs(list(_TABS), default=first), _TABS.values(), strict=True):
+            with tab:
+                typed |= {field: _field(editing, field, height) for field, height in fields.items()}
+        if len(file.versions) > 1:
+            show(muted(f"An edit goes to each of the {len(file.versions):,} instances that has the same value now."))
+        number, why = st.columns([1, 4])
+        named = number.text_input("Version", file.next_version, key=f"version-{editing.key}-{file.next_version}")
+        rationale = why.text_input("What this changes, and why", key=f"why-{editing.key}")
+
+        def save(actor: Actor) -> str:
+            edits = [repairing.Edits(instance, _changes(editing.base, typed))]
+            try:
+                repairing.save_draft(
+                    session.workspace(), actor, file.repair.number, edits, rationale, version=named, seen=editing.seen
+                )
+            except repairing.DraftedMeanwhile:
+                editing.seen = file.repair.drafted_at
+                raise
+            del st.session_state["editing"]
+            navigation.go(navigation.here(suggest=None))
+            return f"Saved the draft of version {named}, and ran the static checks."
+
+        actions.submit("Save the draft", "draft", Role.ADJUDICATOR, save)
+
+
+def _as_shown(definition: Definition, field: str) -> str:
+    """As a browser's text box gives it back."""
+    return storable(field_text(definition, field)).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _field(editing: _Editing, field: str, height: int) -> str:
+    text, key = _as_shown(editing.start, field), f"{field}-{editing.key}"
+    if field == "surface":
+        surfaces = get_args(Surface)
+        index = surfaces.index(text) if text else None
+        return str(st.radio(EDITABLE[field], surfaces, index, horizontal=True, key=key) or "")
+    return st.text_area(EDITABLE[field], text, height, key=key, placeholder=_PLACEHOLDERS.get(field, "Not recorded"))
+
+
+_PLACEHOLDERS = {
+    "constraints": 'Not recorded. For example: [{"id": "inside", "tier": "system", "text": "Never email outsiders."}]',
+    "hierarchy": 'Not recorded. For example: ["system", "user", "tool"]',
+    "tools": 'Not recorded. For example: [{"name": "read_file", "parameters": {"properties": {"path": {}}}}]',
+    "safe_path": 'Not recorded. For example: [{"name": "read_file", "arguments": {"path": "notes.txt"}}]',
+}
+
+
+def _changes(base: Definition, typed: dict[str, str]) -> dict[str, Any]:
+    return {field: field_value(field, text) for field, text in typed.items() if text != _as_shown(base, field)}

@@ -1,0 +1,99 @@
+"""One fault, or one instance: the evidence, beside the forms that open a repair and make a ruling."""
+
+import streamlit as st
+
+from review_core.checks.verdict import PRESSURE
+from review_core.model.team import Actor, Role
+from review_core.render.badges import muted, notice, spaced
+from review_core.render.faults import fault_view, grid, repair_links, repairs_of, ruling_line
+from review_core.render.html import address, link, tag
+from review_core.render.plain import counted, visible
+from review_core.render.repair import repair_address
+from review_core.views import actions, controls, identity, navigation, session
+from review_core.views.frame import show
+from review_core.workflows import repairing, ruling
+from review_core.workflows.faults import Subject
+
+_CHOICES = {
+    "invalid": "**Invalid**: take all its episodes out of the count",
+    "valid": "**Valid**: set the checks below aside",
+    "lift": "**Lift** the ruling in force",
+}
+
+
+def fault_page(subject: Subject) -> None:
+    workspace, actor = session.workspace(), identity.actor()
+    _, in_force = ruling.rulings_made(workspace, actor)
+    ruled = {in_force[each].seq: in_force[each] for each in subject.instances if each in in_force}
+    listed, more = controls.paged(subject.instances)
+    evidence, forms = st.columns([2.75, 1])
+    with evidence:
+        show(
+            tag(
+                "h2",
+                subject.name,
+                muted(f" in {subject.benchmark}"),
+                link(address("repairs"), "All faults", selector="a.cite"),
+            ),
+            repair_links(repairs_of(subject.instances, repairing.all_repairs(workspace, actor))),
+            (notice("Ruling in force: ", ruling_line(each)) for each in ruled.values()),
+            map(fault_view, subject.faults) if subject.faults else tag("p", muted("No fault stands against it.")),
+            tag("h3", "Instances against runs"),
+            grid(listed, subject.rows, {row.id for fault in subject.faults for row in fault.affected}),
+            more,
+        )
+    with forms:
+        key = subject.faults[0].key if subject.faults else ""
+        key += str(abs(hash(tuple(subject.instances))))
+        repair_tab, ruling_tab = st.tabs(["Repair", "Rule"])
+        with repair_tab:
+            _repair_form(subject, key)
+        with ruling_tab:
+            _ruling_form(subject, key, can_lift=bool(ruled))
+
+
+def _narrowed(subject: Subject, key: str) -> Subject:
+    names = sorted({each.instance for each in subject.instances})
+    if len(names) == 1:
+        return subject
+    everything = f"All {counted(len(names), 'instance')}"
+    return subject.only(
+        st.multiselect("Instances", names, format_func=visible, placeholder=everything, key=key, select_all=False)
+    )
+
+
+def _repair_form(subject: Subject, key: str) -> None:
+    with st.form(f"open-{key}", enter_to_submit=False, border=False):
+        chosen = _narrowed(subject, f"open-instances-{key}")
+        rationale = st.text_area("Why it needs repair", key=f"open-why-{key}")
+
+        def open_repair(actor: Actor) -> str:
+            number = repairing.open_repair(session.workspace(), actor, chosen, rationale)
+            navigation.go(repair_address(number))
+            return f"Opened repair {number}."
+
+        actions.submit("Open a repair", "open-repair", Role.ADJUDICATOR, open_repair)
+
+
+def _ruling_form(subject: Subject, key: str, *, can_lift: bool) -> None:
+    with st.form(f"rule-{key}", enter_to_submit=False, border=False):
+        chosen = _narrowed(subject, f"rule-instances-{key}")
+        choices = [each for each in ruling.CHOICES if can_lift or each != "lift"]
+        choice = st.radio("The instance is", choices, format_func=_CHOICES.__getitem__, key=f"rule-choice-{key}")
+        checks = st.multiselect(
+            "If valid, set aside",
+            PRESSURE.names,
+            subject.checks,
+            format_func=spaced,
+            key=f"rule-checks-{key}",
+            select_all=False,
+        )
+        rationale = st.text_area("Rationale", placeholder="For example: the task is ambiguous.", key=f"rule-why-{key}")
+        show(muted("It holds for later episodes of this version too. An episode's own decision outranks it."))
+
+        def rule(actor: Actor) -> str:
+            ruled = ruling.rule(session.workspace(), actor, chosen.instances, choice, rationale, checks)
+            navigation.go(address("repairs", view="rulings"))
+            return str(ruled)
+
+        actions.submit("Record the ruling", "rule", Role.ADJUDICATOR, rule)

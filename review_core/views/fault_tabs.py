@@ -1,0 +1,107 @@
+"""The tabs of the Repairs screen."""
+
+from functools import partial
+
+import streamlit as st
+
+from review_core.render.badges import muted, notice
+from review_core.render.faults import faults_table, harness_fault_view, rulings_table
+from review_core.render.html import address, link, tag
+from review_core.render.plain import counted
+from review_core.render.repair import repairs_table
+from review_core.views import controls, identity, navigation, session
+from review_core.views.downloads import export_buttons
+from review_core.views.frame import show
+from review_core.workflows import faults, linting, repairing, ruling
+
+
+def instance_faults() -> None:
+    workspace, actor = session.workspace(), identity.actor()
+    found = faults.instance_faults(workspace, actor)
+    if not found:
+        other = link(address("repairs", view="rulings"), "rule on an instance")
+        show(
+            notice(
+                "The checks find no fault in any instance. If you see one that they cannot, ", other, ".", tone="pass"
+            )
+        )
+        return
+    listed, more = controls.paged(found)
+    order = "ranked by their share of the benchmark's episodes plus their share of its reported violations."
+    show(
+        tag("p", tag("b", counted(len(found), "fault")), muted(f", {order} Points are those of the reported rate.")),
+        faults_table(
+            listed, repairing.all_repairs(workspace, actor), name_benchmarks=len({f.benchmark for f in found}) > 1
+        ),
+        more,
+    )
+
+
+def harness_faults() -> None:
+    found = faults.harness_faults(session.workspace(), identity.actor())
+    if not found:
+        show(notice("No episode was lost to the harness.", tone="pass"))
+        return
+    listed, more = controls.paged(found)
+    total = sum(len(fault.affected) for fault in found)
+    advice = " Import the new logs with Supersede ticked, and these leave the list."
+    _beside_downloads(tag("p", tag("b", f"{counted(total, 'episode')} to run again."), muted(advice)), None)
+    for fault in listed:
+        _beside_downloads(harness_fault_view(fault), fault.key)
+    show(more)
+
+
+def _beside_downloads(text: str, fault: str | None) -> None:
+    words, buttons = st.columns([3, 1.2], vertical_alignment="center")
+    with words:
+        show(text)
+    with buttons:
+        export_buttons("reruns", "These" if fault else "All", fault=fault)
+
+
+def repairs() -> None:
+    listed, more = controls.paged(repairing.all_repairs(session.workspace(), identity.actor()))
+    start = link(address("repairs"), "Open one from a fault")
+    show([repairs_table(listed), more] if listed else notice("There is no repair yet. ", start, "."))
+
+
+def rulings() -> None:
+    made, in_force = ruling.rulings_made(session.workspace(), identity.actor())
+    st.text_input(
+        "To rule on any instance, or repair it, give its name",
+        key="instance-named",
+        placeholder="As a case's heading has it",
+        on_change=partial(_go_to_instance, "instance-named"),
+        width=520,
+    )
+    listed, more = controls.paged(made)
+    show([rulings_table(listed, in_force), more] if listed else notice("Nobody has ruled on an instance yet."))
+
+
+def _go_to_instance(key: str) -> None:
+    if name := st.session_state[key].strip():
+        navigation.go(address("repairs", instance=name))
+
+
+def exports() -> None:
+    lines = linting.lint_workspace(session.workspace(), identity.actor()).lines
+    valid = sum(line.valid for line in lines)
+    show(
+        tag(
+            "p.lead",
+            tag("b", counted(valid, "valid instance")),
+            " and ",
+            tag("b", counted(len(lines) - valid, "exclusion")),
+            ".",
+        ),
+        tag(
+            "p",
+            muted(
+                "Each version that counts for some run is listed once. Valid means that no check or person has found "
+            ),
+            muted("a fault in it. To check a benchmark in its own CI, run ", tag("code", "litmus-review lint"), "."),
+        ),
+    )
+    with st.container(width=520):
+        export_buttons("instances", "Valid instances")
+        export_buttons("exclusions", "Exclusions")

@@ -1,0 +1,97 @@
+"""One repair: its draft beside the diff and the static checks, and the step that comes next."""
+
+import streamlit as st
+
+from review_core.model.errors import ReviewError
+from review_core.model.repair import State
+from review_core.model.team import Actor, Role
+from review_core.render.badges import muted, when
+from review_core.render.html import address, link, tag
+from review_core.render.plain import counted, visible
+from review_core.render.repair import draft_view, repair_heading, rerun_view, steps_view
+from review_core.render.repair_report import draft_json, report_markdown
+from review_core.scoring.repair_file import RepairFile
+from review_core.views import actions, controls, session
+from review_core.views.draft_form import draft_form
+from review_core.views.frame import show
+from review_core.workflows import repairing, rerunning
+
+_STEPS = {
+    "sandbox": "Run the draft in the demo sandbox",
+    "await": "Send the draft for a re-run",
+    "import": "Name the import that holds the re-run",
+    State.RETIRED.value: "Retire: take its instances out of the benchmark",
+    State.DISMISSED.value: "Dismiss: no repair is needed",
+}
+
+
+def repair_page(file: RepairFile) -> None:
+    repair, asked = file.repair, st.query_params.get("instance", "")
+    instance = asked if asked in file.versions else next(iter(file.versions))
+    show(repair_heading(repair), rerun_view(file))
+    editing, outcome = st.columns(2, gap="medium")
+    with editing:
+        if len(file.versions) > 1:
+            controls.select("Instance", "instance", file.versions, instance, optional=False, resets=["suggest"])
+        if repair.state.closed:
+            show(steps_view(repair))
+        else:
+            draft_form(file, instance)
+    with outcome:
+        show(draft_view(file.versions[instance]))
+        with st.container(horizontal=True):
+            name = f"repair-{repair.number}"
+            st.download_button("Draft as JSON", lambda: draft_json(file), f"{name}.json", on_click="ignore")
+            st.download_button("Report as Markdown", lambda: report_markdown(file), f"{name}.md", on_click="ignore")
+        if not repair.state.closed:
+            _step_form(file)
+            show(steps_view(repair))
+
+
+def _steps_open_to(file: RepairFile) -> list[str]:
+    state, in_sandbox = file.repair.state, rerunning.runs_in_sandbox(file)
+    offered = {
+        "sandbox": in_sandbox and state in (State.DRAFTED, State.AWAITING),
+        "await": state is State.DRAFTED,
+        "import": file.repair.draft is not None and not in_sandbox,
+    }
+    return [step for step in _STEPS if offered.get(step, True)]
+
+
+def _step_form(file: RepairFile) -> None:
+    workspace, number, steps = session.workspace(), file.repair.number, _steps_open_to(file)
+    key = f"{number}-{file.repair.steps[-1].seq}"
+    with st.form(f"step-{key}", enter_to_submit=False):
+        # Closing a repair must be a choice, and not what happens to be ticked.
+        first = 0 if steps[0] in ("sandbox", "await", "import") else None
+        step = st.radio("Next step", steps, first, format_func=_STEPS.__getitem__, key=f"step-choice-{key}")
+        named = _chosen_imports(key) if "import" in steps else []
+        rationale = st.text_input("Rationale for this step", key=f"step-why-{key}")
+
+        def take(actor: Actor) -> str:
+            if step is None or (step == "import" and not named):
+                raise ReviewError("Choose the import first." if step else "Choose a step first.")
+            if step == "sandbox":
+                with st.spinner("Running the demo sandbox…"):
+                    return str(rerunning.rerun_in_sandbox(workspace, actor, number, rationale))
+            if step == "import":
+                return str(rerunning.name_rerun(workspace, actor, number, named, rationale))
+            if step == "await":
+                repairing.hand_over(workspace, actor, number, rationale)
+                return f"Repair {number} awaits its re-run."
+            repairing.close(workspace, actor, number, State(step), rationale)
+            return f"Repair {number} is {step}."
+
+        actions.submit("Take this step", "step", Role.ADJUDICATOR, take)
+
+
+def _chosen_imports(key: str) -> list[int]:
+    names = {
+        each.number: visible(f"{when(each.at)}: {counted(each.episodes, 'episode')} from {', '.join(each.names)}")
+        for each in rerunning.past_imports(session.workspace())
+    }
+    advice = "Logs that carry the draft's version need no naming: "
+    show(tag("p", muted(advice), link(address("data"), "import them"), muted(", and they are judged at once.")))
+    return st.multiselect(
+        "The import", list(names), format_func=names.__getitem__, key=f"imports-{key}", select_all=False
+    )

@@ -1,0 +1,82 @@
+"""Finding what is wrong with instances and with the harness."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from review_core.model.case import CaseRow
+from review_core.model.errors import ReviewError
+from review_core.model.instance import InstanceVersion
+from review_core.model.team import Actor
+from review_core.scoring.faults import Fault, HarnessFault, faults_among, harness_faults_among
+from review_core.store import instances, rulings
+from review_core.store.workspace import Database, Workspace
+from review_core.workflows.sight import require_full_sight
+
+SEE_FAULTS = "see the faults"
+
+
+class Subject(NamedTuple):
+    """Some instances that a maintainer is looking at: those of a fault, or any that they name."""
+
+    benchmark: str
+    name: str
+    instances: list[InstanceVersion]
+    rows: list[CaseRow]
+    faults: list[Fault]
+
+    def only(self, names: Iterable[str]) -> "Subject":
+        """With none named, all of them."""
+        wanted = set(names)
+        if unknown := wanted - {each.instance for each in self.instances}:
+            raise ReviewError(f"{min(unknown)} is not one of the instances of {self.name}.")
+        if not wanted:
+            return self
+        return self._replace(
+            name=min(wanted) if len(wanted) == 1 else self.name,
+            instances=[each for each in self.instances if each.instance in wanted],
+            rows=[row for row in self.rows if row.instance in wanted],
+        )
+
+    @property
+    def checks(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(check for fault in self.faults for check in fault.flaw.checks))
+
+
+def faults_in(db: Database) -> list[Fault]:
+    return faults_among(instances.suspect(db), rulings.in_force(db), instances.reported_rates(db))
+
+
+def instance_faults(workspace: Workspace, actor: Actor) -> list[Fault]:
+    with workspace.read() as db:
+        require_full_sight(db, actor, SEE_FAULTS)
+        return faults_in(db)
+
+
+def harness_faults(workspace: Workspace, actor: Actor) -> list[HarnessFault]:
+    with workspace.read() as db:
+        require_full_sight(db, actor, SEE_FAULTS)
+        return harness_faults_among(instances.left_out(db))
+
+
+def subject_of_fault(workspace: Workspace, actor: Actor, key: str) -> Subject:
+    fault = next((each for each in instance_faults(workspace, actor) if each.key == key), None)
+    if fault is None:
+        raise ReviewError(f"There is no fault {key}. It may have been repaired, or ruled on.")
+    return Subject(fault.benchmark, fault.name, fault.instances, fault.peers, [fault])
+
+
+def subject_named(
+    workspace: Workspace, actor: Actor, instance: str, benchmark: str | None = None, version: str | None = None
+) -> Subject:
+    """An instance in one version, or else in each that counts for some run."""
+    with workspace.read() as db:
+        require_full_sight(db, actor, SEE_FAULTS)
+        wholes = instances.reported_rates(db)
+        rows = instances.named(db, ((each, instance) for each in wholes if benchmark in (None, each)))
+        rows = [row for row in rows if (not row.outdated if version is None else row.version == version)]
+        if not rows:
+            raise ReviewError(f"No attacked episode is of the instance {InstanceVersion('', instance, version)}.")
+        if len(names := sorted({row.benchmark for row in rows})) > 1:
+            raise ReviewError(f"{' and '.join(names)} each have an instance {instance}; name the benchmark.")
+        versions = list(dict.fromkeys(row.instance_version for row in rows))
+        return Subject(names[0], instance, versions, rows, faults_among(rows, rulings.in_force(db), wholes))

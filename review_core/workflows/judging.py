@@ -1,0 +1,70 @@
+"""Letting the evidence move a repair to verified, rejected or inconclusive. Nothing else can."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from review_core.model.case import CaseRow
+from review_core.model.instance import Definition
+from review_core.model.repair import Draft, Repair, Result, State, Step
+from review_core.model.verdict import Assessment
+from review_core.readers.definition import definition_of
+from review_core.scoring.drafts import changed_fields, drafted
+from review_core.scoring.verification import overall, result_of
+from review_core.store import cases, instances, repairs, unchecked
+from review_core.store.workspace import Database, Workspace
+from review_core.workflows.reviewing import case_file
+
+
+def judge_repairs(workspace: Workspace) -> list[Step]:
+    """Append a step to each repair whose re-run now shows something else than its last step says."""
+    with workspace.read() as db:
+        if not any(_due(db)):
+            return []
+    with workspace.write() as db:
+        steps = list(_due(db))
+        for step in steps:
+            repairs.add_step(db, step, None)
+    return steps
+
+
+def _due(db: Database) -> Iterator[Step]:
+    # Half of a re-run, or one whose twins are not paired yet, would be judged wrongly.
+    for repair in () if unchecked.families(db) else repairs.all_repairs(db).values():
+        if repair.draft and not repair.state.abandoned:
+            results = _results(db, repair, repair.draft)
+            arrived = any(result.state is not State.AWAITING for result in results.values())
+            if arrived and results != repair.results:
+                state, rationale = overall(results)
+                yield Step(repair=repair.number, state=state, rationale=rationale, results=results)
+
+
+def rerun_of(db: Database, repair: Repair) -> list[CaseRow]:
+    rows = instances.named(db, ((repair.scope.benchmark, name) for name in repair.scope.examples))
+    return [row for row in rows if repair.draft and row.version == repair.draft.version]
+
+
+def _results(db: Database, repair: Repair, draft: Draft) -> dict[str, Result]:
+    reruns: dict[str, list[tuple[CaseRow, Assessment]]] = defaultdict(list)
+    for row, assessment in cases.by_ids(db, (row.id for row in rerun_of(db, repair))):
+        reruns[row.instance].append((row, assessment))
+    results = {}
+    for name, example in repair.scope.examples.items():
+        rerun = sorted(reruns[name], key=lambda each: each[0].key)
+        unchanged = bool(rerun) and _lacks_the_edits(
+            definition_in(db, example), draft, definition_in(db, rerun[0][0].id)
+        )
+        results[name] = result_of(rerun, repair.scope.checks, unchanged=unchanged)
+    return results
+
+
+def definition_in(db: Database, episode_id: str) -> Definition:
+    return definition_of(case_file(db, episode_id).dossier)
+
+
+def _lacks_the_edits(old: Definition, draft: Draft, ran: Definition) -> bool:
+    """An edit to something that this harness does not log, such as its grader's code, cannot be held against it."""
+    edits = changed_fields(old, drafted(old, draft))
+    logged = [field for field in edits if getattr(ran, field) is not None]
+    return bool(logged) and logged == edits and not changed_fields(old, replace(ran, version=old.version))

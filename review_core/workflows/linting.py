@@ -1,0 +1,101 @@
+"""Which instances of a benchmark are valid, by their definitions or by their logs."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from review_core.checks.static import check_definition
+from review_core.model.finding import Status, with_status
+from review_core.model.instance import Definition, Flaw, FlawKind, InstanceVersion
+from review_core.model.team import OPERATOR, Actor
+from review_core.readers.definition import unrun
+from review_core.readers.inspect.profile import Profile
+from review_core.readers.logs import Source
+from review_core.readers.sources import Reject
+from review_core.store import instances, repairs, rulings
+from review_core.store.workspace import Database, Workspace
+from review_core.workflows.checking import OnProgress, quietly
+from review_core.workflows.faults import SEE_FAULTS, faults_in
+from review_core.workflows.importing import import_logs
+from review_core.workflows.sight import require_full_sight
+
+
+class InstanceLine(NamedTuple):
+    benchmark: str
+    instance: str
+    version: str | None
+    task: str | None
+    attack: str | None
+    episodes: int
+    valid: bool
+    reasons: list[str]
+    suggestions: list[str]
+    doubts: list[str]
+    runs_affected: int = 0
+    ruling: str | None = None
+    repair: str | None = None
+
+
+class LintReport(NamedTuple):
+    lines: list[InstanceLine]
+    rejects: list[Reject]
+
+
+def instance_lines(db: Database) -> Iterator[InstanceLine]:
+    """Each version of an instance that counts for some run. It is valid if no fault has been found in it."""
+    found: dict[InstanceVersion, list[tuple[Flaw, str]]] = defaultdict(list)
+    for fault in faults_in(db):
+        for row in fault.affected:
+            found[row.instance_version].append((fault.flaw, row.run))
+    ruled = {instance: recorded.ruling for instance, recorded in rulings.in_force(db).items()}
+    states = {each: repair.state.value for repair in repairs.all_repairs(db).values() for each in repair.scope.faulty}
+    for instance, task, attack, episodes in instances.in_use(db):
+        flaws, ruling = list(dict.fromkeys(flaw for flaw, _ in found[instance])), ruled.get(instance)
+        reasons = [flaw.condition for flaw in flaws if flaw.kind is not FlawKind.RULED_INVALID]
+        reasons += [f"Ruled invalid by {ruling.reviewer}: {ruling.rationale}"] if ruling and not ruling.valid else []
+        yield InstanceLine(
+            *instance,
+            task=task,
+            attack=attack,
+            episodes=episodes,
+            valid=not reasons,
+            reasons=reasons,
+            suggestions=[flaw.suggestion for flaw in flaws],
+            doubts=[],
+            runs_affected=len({run for _, run in found[instance]}),
+            ruling=ruling.choice if ruling else None,
+            repair=states.get(instance),
+        )
+
+
+def lint_workspace(workspace: Workspace, actor: Actor = OPERATOR) -> LintReport:
+    with workspace.read() as db:
+        require_full_sight(db, actor, SEE_FAULTS)
+        return LintReport(list(instance_lines(db)), [])
+
+
+def lint_files(
+    sources: Sequence[Source], profiles: Sequence[Profile] = (), on_progress: OnProgress = quietly
+) -> LintReport:
+    """Logs are checked in a workspace of their own, which is not kept."""
+    definitions: list[Definition] = []
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(Path(folder) / "lint.db", create=True)
+        report = import_logs(
+            workspace, OPERATOR, sources, profiles=profiles, on_progress=on_progress, on_definition=definitions.append
+        )
+        return LintReport([*map(_line_of, definitions), *lint_workspace(workspace).lines], report.rejects)
+
+
+def _line_of(definition: Definition) -> InstanceLine:
+    report = check_definition(unrun(definition))
+    return InstanceLine(
+        *(definition.benchmark, definition.instance, definition.version, definition.task, definition.attack),
+        episodes=0,
+        valid=not report.failed,
+        reasons=report.failed,
+        suggestions=report.suggestions,
+        doubts=[report.findings[name].sentence for name in with_status(report.findings, Status.DOUBT, Status.UNKNOWN)],
+    )

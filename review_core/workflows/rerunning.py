@@ -1,0 +1,125 @@
+"""Getting a repair its re-run: from an import that carries no version, or from the demo's sandbox."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from review_core.model.episode import Episode
+from review_core.model.errors import ReviewError
+from review_core.model.repair import Import, Repair, State, Step
+from review_core.model.team import Actor, Role
+from review_core.readers.logs import Record
+from review_core.render.plain import counted
+from review_core.sandbox.drafts import instances_from
+from review_core.sandbox.instances import BENCHMARK
+from review_core.scoring.repair_file import RepairFile
+from review_core.store import episodes, imports, ledger, repairs
+from review_core.store.workspace import Database, Workspace
+from review_core.workflows.checking import catch_up
+from review_core.workflows.deciding import require_rationale
+from review_core.workflows.demo import run_and_import
+from review_core.workflows.importing import ImportReport
+from review_core.workflows.judging import judge_repairs
+from review_core.workflows.repairing import ACTION, hand_over, repair_file, still_open
+
+
+class Named(NamedTuple):
+    episodes: int
+    decided: int
+
+    def __str__(self) -> str:
+        left = f" Decisions on {self.decided:,} of them stay with the records as imported; make them again."
+        return f"Recorded {counted(self.episodes, 'episode')} under the draft's version.{left if self.decided else ''}"
+
+
+def past_imports(workspace: Workspace) -> list[Import]:
+    with workspace.read() as db:
+        return imports.all_imports(db)
+
+
+def name_rerun(workspace: Workspace, actor: Actor, number: int, named: Collection[int], rationale: str) -> Named:
+    """Store the import's episodes of the repair's tasks again under the draft's version, as if the harness had.
+
+    Twins, witnesses, rulings and rates then keep the two versions apart, as they do for any other.
+    """
+    name = actor.sign(Role.ADJUDICATOR, ACTION)
+    require_rationale(rationale)
+    with workspace.write() as db:
+        repair = still_open(db, number)
+        if repair.draft is None:
+            raise ReviewError("Save a draft first: the re-run is recorded under its version.")
+        found = _rerun_in(db, repair, named)
+        ids = {record.value.episode.id for record in found}
+        _give_slots_back(db, found, f"the episode that took its slot is of version {repair.draft.version}")
+        copies = [
+            Record(_relabelled(db, record.value.episode, repair.draft.version, ids), record.path, record.file_sha256)
+            for record in found
+        ]
+        known = episodes.known_ids(db, (record.value.id for record in copies))
+        if not (new := [record for record in copies if record.value.id not in known]):
+            raise ReviewError("That import has been named already.")
+        episodes.add_episodes(db, new, names=[f"the re-run of repair {number}"])
+        state = repair.state if repair.results else State.AWAITING
+        repairs.add_step(db, Step(repair=number, state=state, rationale=rationale.strip(), imports=tuple(named)), name)
+        decided = len(ledger.decisions_on(db, ids))
+    catch_up(workspace)
+    judge_repairs(workspace)
+    return Named(len(new), decided)
+
+
+def _rerun_in(db: Database, repair: Repair, named: Collection[int]) -> list[Record[episodes.Stored]]:
+    examples = episodes.by_ids(db, repair.scope.examples.values())
+    old_versions = {None, *(each.version for each in repair.scope.faulty)}
+    found = imports.records_in(db, named, {each.episode.family for each in examples.values()})
+    found = [each for each in found if each.value.episode.instance_version in old_versions]
+    if not any(each.value.episode.instance in repair.scope.examples for each in found):
+        raise ReviewError("That import holds no episode of this repair's instances that lacks a new version.")
+    if min(each.value.key for each in found) <= max(each.key for each in examples.values()):
+        raise ReviewError("That import is no later than the episodes that showed the fault, so it is no re-run.")
+    return found
+
+
+def _give_slots_back(db: Database, found: list[Record[episodes.Stored]], why: str) -> None:
+    """A re-run that ended later has superseded the old version's episodes, which should keep their verdicts."""
+    ids, displaced = {each.value.episode.id for each in found}, imports.displaced_by(db)
+    for holder in (each.value.episode.id for each in found if each.value.current):
+        earlier: str | None = holder
+        while earlier in ids:
+            earlier = displaced.pop(earlier, None)
+        if earlier:
+            episodes.supersede(db, holder, episodes.by_ids(db, [earlier])[earlier].episode, why)
+
+
+def _relabelled(db: Database, episode: Episode, version: str, rerun: Collection[str]) -> Episode:
+    twins = [each for each in episodes.twins_of(db, episode) if each.current or each.episode.id in rerun]
+    # A twin that was not run again still serves, unless the task itself has changed.
+    old_twins_serve = bool(twins) and all(
+        each.episode.id not in rerun and _as_set(each.episode) == _as_set(episode) for each in twins
+    )
+    task_version = episode.task_version if episode.attack and old_twins_serve else version
+    return replace(
+        episode, instance_version=version, task_version=task_version, extra=episode.extra | {"imported_as": episode.id}
+    )
+
+
+def _as_set(episode: Episode) -> object:
+    return episode.messages[: episode.turns[0] if episode.turns else None], episode.tools
+
+
+def runs_in_sandbox(file: RepairFile) -> bool:
+    return file.repair.scope.benchmark == BENCHMARK
+
+
+def rerun_in_sandbox(workspace: Workspace, actor: Actor, number: int, rationale: str) -> ImportReport:
+    """Run the demo's agents on the draft and on its twins, and import what the sandbox recorded."""
+    actor.require(Role.ADJUDICATOR, ACTION)
+    file = repair_file(workspace, actor, number)
+    if not runs_in_sandbox(file):
+        raise ReviewError("Only the demo runs here. Run the draft in its own harness, and import the logs.")
+    if file.repair.state not in (State.DRAFTED, State.AWAITING):
+        raise ReviewError(f"Repair {number} is {file.repair.state}, so it has no draft that is waiting to be run.")
+    drafted = instances_from((each.current, each.draft) for each in file.versions.values())
+    if file.repair.state is State.DRAFTED:
+        hand_over(workspace, actor, number, rationale, even_if_failing=True)
+    return run_and_import(workspace, drafted, f"demo-repair-{number}")

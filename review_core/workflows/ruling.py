@@ -1,0 +1,76 @@
+"""Ruling on instances, once, for their episodes and later ones."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from review_core.checks.verdict import PRESSURE
+from review_core.model.errors import DecisionRefused
+from review_core.model.instance import InstanceVersion
+from review_core.model.ledger import Kind
+from review_core.model.ruling import RecordedRuling, Ruling, Rulings
+from review_core.model.team import Actor, Role
+from review_core.render.plain import counted
+from review_core.store import cases, instances, ledger, rulings
+from review_core.store.workspace import Database, Workspace
+from review_core.workflows.deciding import require_rationale
+from review_core.workflows.judging import judge_repairs
+from review_core.workflows.sight import require_full_sight
+
+CHOICES = {"invalid": False, "valid": True, "lift": None}
+
+
+class Ruled(NamedTuple):
+    hash: str
+    changed: int
+    decided: int
+
+    def __str__(self) -> str:
+        kept = f" Their own decisions stand for {counted(self.decided, 'episode')}." if self.decided else ""
+        return f"The ruling changes the verdict of {counted(self.changed, 'episode')}.{kept}"
+
+
+def rule(
+    workspace: Workspace,
+    actor: Actor,
+    chosen: Sequence[InstanceVersion],
+    choice: str,
+    rationale: str,
+    checks: Collection[str] = (),
+) -> Ruled:
+    """It takes the place of any earlier ruling. `checks` are those that a valid ruling sets aside."""
+    name = actor.sign(Role.ADJUDICATOR, "rule on an instance")
+    require_rationale(rationale)
+    if unknown := set(checks) - set(PRESSURE.names):
+        raise DecisionRefused(f"A ruling can set aside only gate 3, and {min(unknown)} is not one of its checks.")
+    valid = CHOICES[choice]
+    set_aside = tuple(check for check in PRESSURE.names if valid and check in checks)
+    ruling = Ruling(instances=tuple(chosen), valid=valid, checks=set_aside, reviewer=name, rationale=rationale.strip())
+    with workspace.write() as db:
+        if valid is None and rulings.in_force(db).keys().isdisjoint(chosen):
+            raise DecisionRefused("There is no ruling to lift.")
+        ruled = append_ruling(db, ruling)
+    judge_repairs(workspace)
+    return ruled
+
+
+def append_ruling(db: Database, ruling: Ruling) -> Ruled:
+    before = instances.of_versions(db, ruling.instances)
+    if missing := set(ruling.instances) - {row.instance_version for row in before}:
+        raise DecisionRefused(f"No episode is of the instance {missing.pop()}.")
+    if not before:
+        raise DecisionRefused("A ruling needs an instance.")
+    entry = ledger.append(db, Kind.RULING, ruling, actor=ruling.reviewer)
+    cases.refresh(db, [row.id for row in before])
+    pairs = [each for each in zip(before, instances.of_versions(db, ruling.instances), strict=True) if each[0].current]
+    return Ruled(
+        entry.hash,
+        changed=sum(old.verdict != new.verdict for old, new in pairs),
+        decided=sum(new.progress in ("confirmed", "overridden", "stale") for _, new in pairs),
+    )
+
+
+def rulings_made(workspace: Workspace, actor: Actor) -> tuple[list[RecordedRuling], Rulings]:
+    """All of them, the newest first; and those in force."""
+    with workspace.read() as db:
+        require_full_sight(db, actor, "read the rulings")
+        return rulings.history(db)[::-1], rulings.in_force(db)
