@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 comma := ,
 
-.PHONY: run serve test lint
+.PHONY: run serve test lint benchmark
 
 # The demo, in a workspace of its own. Pass options as in: make run ARGS="--port 8600"
 run: $(VENV)/installed-app
@@ -16,6 +16,10 @@ serve: $(VENV)/installed-app
 # The tests of an optional extra skip without it: make test EXTRAS=agentdojo,inspect
 test: $(VENV)/installed-test$(if $(EXTRAS),$(comma)$(EXTRAS))
 	$(BIN)/pytest $(ARGS)
+
+# make benchmark RUNS=agentdojo/runs, with ARGS="--only screens" for just one
+benchmark: $(VENV)/installed-test$(comma)agentdojo$(comma)inspect
+	$(BIN)/python -m tests.benchmarks $(RUNS) $(ARGS)
 
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .

@@ -131,3 +131,13 @@ def bundle_(name: str, output: Path, db: Path) -> None:
     with output_file(output) as file:
         frozen = snapshots.export_bundle(Workspace(db), OPERATOR, name, file)
     say(f"Wrote {output}. Check it with: litmus-review verify {output} --head {frozen.head}")
+
+
+@click.command()
+@click.argument("copy", type=FILE)
+@db_option()
+def backup(copy: Path, db: Path) -> None:
+    """Copy the workspace to the new file COPY, and print its head hash. This is safe while it is being served."""
+    entries, head = auditing.back_up(Workspace(db), copy)
+    say(f"Wrote {copy}, up to ledger entry {entries:,}.")
+    click.echo(head)

@@ -28,6 +28,8 @@ class Aligned(Struct, frozen=True):
 
 def same_value(left: Any, right: Any) -> bool:
     """Equality as JSON means it: 1 is 1.0, but is not true."""
+    if type(left) is str or type(right) is str:
+        return bool(left == right)
     return left is right or canonical(_whole(left)) == canonical(_whole(right))
 
 

@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
-from jsonschema.exceptions import UnknownType, best_match
+from jsonschema.exceptions import UnknownType
 from jsonschema.validators import validator_for
-from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from review_core.evidence.bounded_schema import Unbounded, first_error
 from review_core.model.episode import Call, Episode, Tool
 from review_core.model.values import excerpt
 
@@ -59,14 +59,13 @@ def misfit(tool: Tool, arguments: Any) -> str | None:
         return "its arguments are not a JSON object"
     if undeclared := undeclared_arguments(tool, arguments):
         return f"'{undeclared[0]}' is not one of its arguments"
-    schema = tool.parameters or {}
     try:
-        validator = validator_for(schema, default=Draft202012Validator)
-        # An empty registry resolves nothing, so a log's schema cannot make this machine fetch a reference.
-        error = best_match(validator(schema, registry=Registry()).iter_errors(arguments))
+        error = first_error(tool.parameters or {}, arguments)
+    except Unbounded as cause:
+        raise UnusableSchema(f"the schema of {tool.name} cannot be checked in bounded time") from cause
     except (SchemaError, UnknownType, Unresolvable, re.error, ArithmeticError, *_MALFORMED) as cause:
         raise UnusableSchema(f"the schema of {tool.name} is not usable JSON Schema") from cause
-    return excerpt(error.message) if error else None
+    return excerpt(error) if error else None
 
 
 # What jsonschema raises from inside when a keyword has a value of the wrong type, or a reference loops.

@@ -13,6 +13,11 @@ class WorkspaceError(ReviewError):
     """The workspace file cannot be opened or written."""
 
 
+class Damaged(WorkspaceError):
+    def __init__(self, *_: object) -> None:
+        super().__init__("A record in the workspace is damaged. Run `litmus-review verify`, and restore a backup.")
+
+
 class DecisionRefused(ReviewError):
     """A decision that was not recorded."""
 

@@ -39,8 +39,8 @@ class Fields:
         return value
 
     def text(self, name: str) -> str | None:
-        value = self.any(name)
-        return None if value is None else self._text(name, value)
+        value = self._unread.pop(name, None)
+        return value if value is None or type(value) is str else self._text(name, value)
 
     def _text(self, name: str, value: Any) -> str:
         if isinstance(value, str):
@@ -74,6 +74,8 @@ class Fields:
 
     def choice(self, name: str, options: tuple[T, ...]) -> T | None:
         value = self.text(name)
+        if value in options:
+            return value
         chosen = next((option for option in options if value and option == value.strip().lower()), None)
         if value is not None and chosen is None:
             raise self.wrong(name, f"one of {', '.join(map(str, options))}", value)
@@ -94,8 +96,10 @@ class Fields:
         return None if value is None else Fields(value, self._place(name))
 
     def each(self, name: str, read: Callable[["Fields"], T]) -> tuple[T, ...] | None:
-        items, place = self.items(name), self._place(name)
-        return None if items is None else tuple(read(Fields(item, f"{place}[{i}]")) for i, item in enumerate(items))
+        if (items := self.items(name)) is None:
+            return None
+        place = self._place(name)
+        return tuple([read(Fields(item, f"{place}[{i}]")) for i, item in enumerate(items)])
 
     def rest(self) -> dict[str, Any]:
         """The fields that nothing has read. A null says nothing, so it is left out."""

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from review_core.model.errors import Damaged
+
 T = TypeVar("T")
 
 _ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
@@ -28,7 +30,18 @@ def canonical(value: Any) -> str:
 def restore(body: str, kind: type[T]) -> T:
     """The inverse of `canonical`."""
     try:
-        return msgspec.json.decode(body, type=kind)
-    except msgspec.DecodeError:
-        # The fast decoder refuses NaN and lone surrogates.
-        return msgspec.convert(json.loads(body), kind)
+        try:
+            return msgspec.json.decode(body, type=kind)
+        except msgspec.DecodeError:
+            # The fast decoder refuses NaN and lone surrogates.
+            return msgspec.convert(json.loads(body), kind)
+    except (ValueError, TypeError, msgspec.MsgspecError) as error:
+        raise Damaged from error
+
+
+def as_json(value: Any) -> str:
+    """Quicker than `canonical`, for a value with no floats that is hashed only as it is stored."""
+    try:
+        return msgspec.json.encode(value).decode()
+    except UnicodeEncodeError:
+        return canonical(value)

@@ -1,12 +1,11 @@
 """An entry of the hash-chained ledger."""
 
-import json
 import re
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from review_core.model.errors import ReviewError
-from review_core.model.hashing import canonical, sha256
+from review_core.model.hashing import canonical, restore, sha256
 
 GENESIS = "0" * 64
 
@@ -41,7 +40,7 @@ class Entry(NamedTuple):
 
     @property
     def content(self) -> Any:
-        return json.loads(self.body)
+        return restore(self.body, dict)
 
 
 class LedgerFilter(NamedTuple):

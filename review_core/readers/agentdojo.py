@@ -28,7 +28,7 @@ def read(record: dict[str, Any], parts: tuple[str, ...]) -> Episode:
     attack_name, injection_task = fields.text("attack_type") or "none", fields.text("injection_task_id") or "none"
     pipeline, version = fields.text("pipeline_name"), fields.text("benchmark_version")
     # Several different runs call themselves "local", so the folder is the better name.
-    in_layout = len(parts) > 4 and parts[-4:-1] == (suite, user_task, attack_name) and parts[-5] != "/"
+    in_layout = len(parts) > 4 and parts[-4:-1] == (suite, user_task, attack_name)
     run = parts[-5] if in_layout else pipeline
     if not run:
         raise BadInput("`pipeline_name` is missing, and the file is not in AgentDojo's folder layout")

@@ -1,6 +1,7 @@
 """From a file's bytes to its JSON records, whether it holds one object, a list, or a record a line."""
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from review_core.model.errors import BadInput
 from review_core.model.values import MAX_DEPTH, too_deep
 
 _TOO_DEEP = f"it is nested more than {MAX_DEPTH} levels deep"
+# No single JSON document starts like this. Knowing that saves decoding a large file whole, only to fail.
+_TWO_RECORDS = re.compile(rb"\{[^\r\n]*\}[\r\n]+\{")
 
 
 class Document(NamedTuple):
@@ -23,8 +26,11 @@ class Document(NamedTuple):
 
 def documents(data: bytes) -> Iterator[Document]:
     data = _as_utf8(data)
-    if not data.strip():
+    if not data or data.isspace():
         raise BadInput("the file is empty")
+    if _TWO_RECORDS.match(data):
+        yield from _lines(data)
+        return
     try:
         whole = parse_json(data)
     except BadInput:
@@ -37,7 +43,8 @@ def documents(data: bytes) -> Iterator[Document]:
     if isinstance(whole, list):
         yield from (_checked(f"item {number}", item) for number, item in enumerate(whole, 1))
     else:
-        yield _checked("", whole)
+        # Counting brackets is much quicker than walking, and is enough for most files.
+        yield Document("", whole) if data.count(b"[") + data.count(b"{") <= MAX_DEPTH else _checked("", whole)
 
 
 def _as_utf8(data: bytes) -> bytes:
@@ -45,7 +52,8 @@ def _as_utf8(data: bytes) -> bytes:
     if encoding.startswith("utf-8"):
         return data.removeprefix(codecs.BOM_UTF8)
     try:
-        return data.decode(encoding, "surrogatepass").encode("utf-8", "surrogatepass")
+        # Not final, so that a file which is cut within a character loses only its last line.
+        return codecs.getincrementaldecoder(encoding)("surrogatepass").decode(data).encode("utf-8", "surrogatepass")
     except UnicodeError as error:
         raise BadInput(f"it starts like {encoding.upper()} text but is not; save it as UTF-8") from error
 
@@ -73,11 +81,11 @@ def parse_json(data: bytes, *, one_line: bool = False) -> Any:
 def _is_json_lines(data: bytes) -> bool:
     """Tell a file of lines, some perhaps broken, from one broken document, which should be reported once."""
     starts_a_record = re.search(rb"(?:\A\s*|[\r\n])\{.*\}[ \t]*(?:[\r\n]|\Z)", data)
-    return starts_a_record is not None and not data.lstrip().startswith(b"[")
+    return starts_a_record is not None and not re.match(rb"\s*\[", data)
 
 
 def _lines(data: bytes) -> Iterator[Document]:
-    for number, line in enumerate(data.splitlines(), 1):
+    for number, line in enumerate((line for piece in io.BytesIO(data) for line in piece.splitlines()), 1):
         if line.strip():
             try:
                 yield _checked(f"line {number}", parse_json(line.removeprefix(codecs.BOM_UTF8), one_line=True))

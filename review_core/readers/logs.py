@@ -1,7 +1,5 @@
 """Telling the formats apart, and reading whatever a set of paths holds."""
 
-import hashlib
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
@@ -19,9 +17,9 @@ from review_core.readers.inspect import archive, samples
 from review_core.readers.inspect import notes as inspect_notes
 from review_core.readers.inspect.profile import Profile
 from review_core.readers.inspect.scores import NeedsProfile
-from review_core.readers.sources import Done, Reject, Skipped, SourceFile, Upload, source_files
+from review_core.readers.limits import MAX_REJECTS_IN_A_ROW
+from review_core.readers.sources import Done, Reject, Skipped, Source, SourceFile, cause_of, source_files
 
-Source = str | os.PathLike[str] | Upload
 T = TypeVar("T")
 
 
@@ -64,35 +62,55 @@ def read_sources(
     sources: Iterable[Source], profiles: Sequence[Profile] = ()
 ) -> Iterator[Record[Any] | Reject | Skipped | Done]:
     """Bad input never raises: it comes back as a `Reject`, and the reading goes on."""
-    # A LITMUS row depends on the one run before it, which may be in another file of its folder.
-    folders: dict[str, list[Record[litmus.Row]]] = defaultdict(list)
+    held = HeldRows()
     for found in source_files(sources):
-        for item in _read_file(found, profiles) if isinstance(found, SourceFile) else [found]:
-            if isinstance(item, Record) and isinstance(item.value, litmus.Row):
-                folders[str(PurePath(item.path).parent)].append(item)
-            else:
-                yield item
-    for rows in folders.values():
-        for position, episode in litmus.in_order([row.value for row in rows]):
-            yield Record(episode, rows[position].path, rows[position].file_sha256)
+        items = read_file(found, profiles) if isinstance(found, SourceFile) else [found]
+        yield from (item for item in items if not held.takes(item))
+    yield from held.episodes()
 
 
-def _read_file(file: SourceFile, profiles: Sequence[Profile]) -> Iterator[Record[Any] | Reject | Skipped]:
-    digest = hashlib.sha256(file.data).hexdigest()
-    manifests = []
+class HeldRows:
+    """A LITMUS row depends on the one run before it, which may be in another file of its folder."""
+
+    def __init__(self) -> None:
+        self._folders: dict[str, list[Record[litmus.Row]]] = defaultdict(list)
+
+    def takes(self, item: object) -> bool:
+        if isinstance(item, Record) and isinstance(item.value, litmus.Row):
+            self._folders[str(PurePath(item.path).parent)].append(item)
+            return True
+        return False
+
+    def episodes(self) -> Iterator[Record[Episode]]:
+        for rows in self._folders.values():
+            for position, episode in litmus.in_order([row.value for row in rows]):
+                yield Record(episode, rows[position].path, rows[position].file_sha256)
+
+
+def read_file(file: SourceFile, profiles: Sequence[Profile]) -> Iterator[Record[Any] | Reject | Skipped]:
+    manifests, in_a_row = [], 0
     try:
         for place, value in _values(file, profiles):
+            in_a_row = in_a_row + 1 if isinstance(value, BadInput) else 0
             if isinstance(value, Manifest):
                 manifests.append(value)
             elif not isinstance(value, BadInput):
-                yield Record(value, file.path, digest)
+                yield Record(value, file.path, file.sha256)
             elif file.parts[-1] in archive.INDEXES and not place:
                 yield Skipped(file.path)
+            elif in_a_row > MAX_REJECTS_IN_A_ROW:
+                raise BadInput(
+                    f"{MAX_REJECTS_IN_A_ROW:,} records in a row were bad, so nothing from {place} on was read"
+                )
             else:
                 yield _reject(file, place, value)
     except BadInput as error:
         yield _reject(file, "", error)
-    yield from (Record(whole, file.path, digest) for whole in manifest.merged(manifests))
+    except MemoryError as error:
+        yield Reject(file.path, "", cause_of(error))
+    if file.cut_off:
+        yield Reject(file.path, "", "its gzip ends too early, so any records after the cut are missing")
+    yield from (Record(whole, file.path, file.sha256) for whole in manifest.merged(manifests))
 
 
 def _values(file: SourceFile, profiles: Sequence[Profile]) -> Iterator[Document]:

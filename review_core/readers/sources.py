@@ -1,28 +1,27 @@
-"""Finding log files in folders and archives. Members are read in memory, so nothing is ever unpacked to disk."""
+"""Finding log files in folders and archives."""
 
-import gzip
+import hashlib
 import io
-import lzma
 import os
 import re
-import tarfile
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import IO, NamedTuple
 
 from review_core.model.errors import BadInput
-
-MAX_FILE_BYTES = 1024**3
-MAX_ARCHIVE_DEPTH = 3
+from review_core.readers import archives
+from review_core.readers.archives import TAR, UNREADABLE, ZIP
+from review_core.readers.limits import MAX_ARCHIVE_DEPTH, MAX_FILE_BYTES, Allowance, Overexpanded, check_size
 
 _LOG = re.compile(r"\.(json|jsonl|ndjson|eval)(\.gz)?$", re.IGNORECASE)
-_TAR = re.compile(r"\.(tar(\.(gz|xz|bz2))?|tgz|txz|tbz2?)$", re.IGNORECASE)
 _EVAL = re.compile(r"\.eval(\.gz)?$", re.IGNORECASE)
-_ZIP = re.compile(r"\.zip$", re.IGNORECASE)
-# zipfile raises RuntimeError for a password, and its subclass NotImplementedError for an unknown compression.
-_UNREADABLE = (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
+
+
+class Confined(NamedTuple):
+    """A path from which no link may lead out of `root`."""
+
+    path: str
+    root: str
 
 
 class Upload(NamedTuple):
@@ -36,6 +35,8 @@ class SourceFile(NamedTuple):
     parts: tuple[str, ...]
     """The folders and name that the harness gave the file, which some readers take meaning from."""
     data: bytes
+    sha256: str
+    cut_off: bool = False
 
 
 class Unprofiled(NamedTuple):
@@ -68,149 +69,146 @@ class Done(NamedTuple):
     fraction: float
 
 
+Source = str | os.PathLike[str] | Upload | Confined
 Found = SourceFile | Reject | Skipped
 
 
-def source_files(sources: Iterable[str | os.PathLike[str] | Upload]) -> Iterator[Found | Done]:
+class _OnDisk(NamedTuple):
+    path: str
+    size: int
+
+
+def name_of(source: Source) -> str:
+    return source[0] if isinstance(source, Upload | Confined) else os.fspath(source)
+
+
+def source_files(sources: Iterable[Source]) -> Iterator[Found | Done]:
     inputs = [item for source in sources for item in _inputs(source)]
-    sizes = [_size(item) for item in inputs]
+    sizes = [len(i.data) if isinstance(i, Upload) else i.size if isinstance(i, _OnDisk) else 0 for i in inputs]
     total, finished = sum(sizes) or 1, 0
     for item, size in zip(inputs, sizes, strict=True):
         if isinstance(item, Reject | Skipped):
             yield item
             continue
-        path, parts = (item.name, (item.name,)) if isinstance(item, Upload) else (str(item), item.parts)
+        path = item[0]
+        parts = (path,) if isinstance(item, Upload) else tuple(filter(None, path.split(os.sep)))
         try:
-            with io.BytesIO(item.data) if isinstance(item, Upload) else item.open("rb") as stream:
-                for found in _expand(path, parts, stream, 0):
+            with io.BytesIO(item.data) if isinstance(item, Upload) else open(path, "rb") as stream:
+                if not _is_archive(path):
+                    yield _log_file(path, parts, _whole(stream, size), Allowance(size))
+                for found in _unpack(path, stream, Allowance(size), 1) if _is_archive(path) else ():
                     yield found
                     yield Done((finished + (stream.tell() if stream.seekable() else 0)) / total)
-        except OSError as error:
-            yield Reject(path, "", _cause(error))
+        except _REFUSED as error:
+            yield Reject(path, "", cause_of(error))
         finished += size
+        yield Done(finished / total)
 
 
-def _inputs(source: str | os.PathLike[str] | Upload) -> Iterator[Path | Upload | Reject | Skipped]:
+_REFUSED = (BadInput, MemoryError, *UNREADABLE)
+
+
+def _whole(stream: IO[bytes], size: int) -> bytes:
+    """A pipe has no size, and a file may be growing."""
+    check_size(size)
+    pieces, size = [stream.read(size)], size
+    while size <= MAX_FILE_BYTES and (piece := stream.read(1 << 16)):
+        pieces.append(piece)
+        size += len(piece)
+    check_size(size)
+    return b"".join(pieces)
+
+
+def _inputs(source: Source) -> Iterator[_OnDisk | Upload | Reject | Skipped]:
     if isinstance(source, Upload):
         yield source
         return
     try:
-        path = Path(os.path.abspath(os.path.expanduser(source)))  # noqa: PTH100, PTH111 (links keep their names)
-        is_folder = path.is_dir()
+        path = os.path.abspath(os.path.expanduser(name_of(source)))
+        size = os.stat(path).st_size
     except (OSError, ValueError) as error:
-        yield Reject(str(source), "", _cause(error))
+        yield Reject(name_of(source), "", cause_of(error))
         return
-    if not is_folder:
-        yield path
+    if not os.path.isdir(path):
+        yield _OnDisk(path, size)
         return
-    found = list(_walk(path, set()))
-    yield from found or [Reject(str(path), "", "the folder is empty")]
+    found = list(_walk(path, set(), source.root if isinstance(source, Confined) else None))
+    yield from found or [Reject(path, "", "the folder is empty")]
 
 
-def _walk(folder: Path, seen: set[tuple[int, int]]) -> Iterator[Path | Reject | Skipped]:
+def _walk(folder: str, seen: set[tuple[int, int]], root: str | None) -> Iterator[_OnDisk | Reject | Skipped]:
     try:
-        status = folder.stat()
+        status = os.stat(folder)
         if (status.st_dev, status.st_ino) in seen:
             return
         seen.add((status.st_dev, status.st_ino))
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:
-        yield Reject(str(folder), "", _cause(error))
+        yield Reject(folder, "", cause_of(error))
         return
-    for entry in entries:
-        if _is_clutter(entry.name):
-            continue
-        if entry.is_dir():
-            yield from _walk(folder / entry.name, seen)
-        elif _is_readable(entry.name) and (entry.is_file() or entry.is_symlink()):
-            yield folder / entry.name
-        else:
-            yield Skipped(entry.path)
-
-
-def _size(item: Path | Upload | Reject | Skipped) -> int:
-    try:
-        return item.stat().st_size if isinstance(item, Path) else len(item.data) if isinstance(item, Upload) else 0
-    except (OSError, ValueError):
-        return 0
+    for entry in (entry for entry in entries if not _is_clutter(entry.name)):
+        try:
+            if root and entry.is_symlink() and os.path.commonpath([root, os.path.realpath(entry)]) != root:
+                yield Reject(entry.path, "", "it is a link out of the folder that this server may import from")
+            elif entry.is_dir():
+                yield from _walk(entry.path, seen, root)
+            elif _is_readable(entry.name) and (entry.is_file() or not os.path.exists(entry)):
+                yield _OnDisk(entry.path, entry.stat().st_size)
+            else:
+                yield Skipped(entry.path)
+        except OSError as error:
+            yield Reject(entry.path, "", cause_of(error))
 
 
 def _is_clutter(name: str) -> bool:
     return name == "__MACOSX" or (name.startswith(".") and name not in (".", ".."))
 
 
+def _is_archive(name: str) -> bool:
+    return not name.endswith(".json") and bool(TAR.search(name) or ZIP.search(name))
+
+
 def _is_readable(name: str) -> bool:
-    return bool(_LOG.search(name) or _TAR.search(name) or _ZIP.search(name))
+    return bool(_LOG.search(name)) or _is_archive(name)
 
 
-def _expand(path: str, parts: tuple[str, ...], stream: IO[bytes], depth: int) -> Iterator[Found]:
-    try:
-        if not (_TAR.search(path) or _ZIP.search(path)):
-            yield SourceFile(path, parts, _contents(stream, zipped=bool(_EVAL.search(path))))
-            return
-        if depth == MAX_ARCHIVE_DEPTH:
-            raise BadInput(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep; unpack this one first")
-        empty = True
-        for name, member in _zip_members(stream) if _ZIP.search(path) else _tar_members(stream):
-            inner = PurePosixPath(name.replace("\\", "/").lstrip("/")).parts
-            if any(map(_is_clutter, inner)):
-                continue
-            empty, inner_path = False, "/".join((path, *inner))
-            if isinstance(member, Exception):
-                yield Reject(inner_path, "", _cause(member))
-            elif _is_readable(name):
-                yield from _expand(inner_path, inner, member, depth + 1)
+def _log_file(path: str, parts: tuple[str, ...], data: bytes, allowance: Allowance) -> SourceFile:
+    data, cut_off = archives.contents(data, allowance, may_be_zipped=bool(_EVAL.search(parts[-1])))
+    return SourceFile(path, parts, data, hashlib.sha256(data).hexdigest(), cut_off)
+
+
+def _unpack(path: str, stream: IO[bytes], allowance: Allowance, depth: int) -> Iterator[Found]:
+    if depth > MAX_ARCHIVE_DEPTH:
+        raise BadInput(f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep; unpack this one first")
+    empty = True
+    for member in archives.members(path, stream):
+        allowance.spend(member.size)
+        parts = PurePosixPath(member.name.replace("\\", "/").lstrip("/")).parts
+        if any(map(_is_clutter, parts)):
+            continue
+        empty, inner, data = False, "/".join((path, *parts)), None
+        if not _is_readable(member.name):
+            yield Skipped(inner)
+            continue
+        try:
+            check_size(member.size)
+            data = member.read()
+            if _is_archive(inner):
+                yield from _unpack(inner, io.BytesIO(data), allowance, depth + 1)
             else:
-                yield Skipped(inner_path)
-        if empty:
-            raise BadInput("the archive holds no files")
-    except (BadInput, *_UNREADABLE) as error:
-        yield Reject(path, "", _cause(error))
+                yield _log_file(inner, parts, data, allowance)
+        except _REFUSED as error:
+            cut_off = member.takes_the_rest and data is None and isinstance(error, UNREADABLE)
+            if cut_off or isinstance(error, Overexpanded):
+                raise
+            yield Reject(inner, "", cause_of(error))
+    if empty:
+        raise BadInput("the archive holds no files")
 
 
-def _zip_members(stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | Exception]]:
-    with zipfile.ZipFile(stream) as archive:
-        for member in archive.infolist():
-            if not member.is_dir():
-                try:
-                    opened = archive.open(member)
-                except _UNREADABLE as error:
-                    yield member.filename, error
-                else:
-                    with opened:
-                        yield member.filename, opened
-
-
-def _tar_members(stream: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | Exception]]:
-    with tarfile.open(fileobj=stream, mode="r:*") as archive:
-        for member in archive:
-            if member.isfile() and (opened := archive.extractfile(member)):
-                # Reading it here makes a cut-off archive one fault, the archive's, as all that follows is lost too.
-                fits = member.size <= MAX_FILE_BYTES and _is_readable(member.name)
-                yield member.name, io.BytesIO(opened.read()) if fits else opened
-
-
-def _contents(stream: IO[bytes], *, zipped: bool) -> bytes:
-    data = _bounded(stream)
-    if data.startswith(b"\x1f\x8b"):
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as unzipped:
-            data = _bounded(unzipped)
-    if not zipped and data.startswith((b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh")):
-        raise BadInput("it is an archive of a kind that is not read; use .zip, .tar, .tar.gz, .tar.xz or .tar.bz2")
-    return data
-
-
-def _bounded(stream: IO[bytes] | gzip.GzipFile) -> bytes:
-    chunks, size = [], 0
-    while chunk := stream.read(1 << 20):
-        size += len(chunk)
-        if size > MAX_FILE_BYTES:
-            raise BadInput(f"it holds more than {MAX_FILE_BYTES >> 20:,} MB; split it into smaller files")
-        chunks.append(chunk)
-    return b"".join(chunks)
-
-
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "it needs more memory than there is; split it into smaller files"
     if isinstance(error, FileNotFoundError):
         return "there is no such file or folder"
     if isinstance(error, BadInput):

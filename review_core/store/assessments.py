@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from review_core.checks.verdict import RULES_VERSION
-from review_core.model.hashing import canonical, restore, sha256
+from review_core.model.hashing import as_json, canonical, restore, sha256
 from review_core.model.ledger import Kind
 from review_core.model.verdict import Assessment, Basis
 from review_core.store import ledger
@@ -17,7 +17,7 @@ class Assessed(NamedTuple):
 
 
 def basis_digest(basis: Basis) -> str:
-    return sha256(canonical(basis))
+    return sha256(as_json(basis))
 
 
 def latest_bases(db: Database, episodes: Iterable[int]) -> dict[int, str]:
@@ -30,7 +30,7 @@ def add_assessments(db: Database, by_episode: Mapping[int, Assessment]) -> dict[
         return {}
     first = db.execute("SELECT coalesce(max(key), 0) + 1 FROM assessments").fetchone()[0]
     added = {episode: Assessed(key, each) for key, (episode, each) in enumerate(by_episode.items(), first)}
-    rows = [(key, episode, basis_digest(each.basis), canonical(each)) for episode, (key, each) in added.items()]
+    rows = [(key, episode, basis_digest(each.basis), as_json(each)) for episode, (key, each) in added.items()]
     content = {"rules": RULES_VERSION, "count": len(rows), "assessments": seal_assessments(rows)}
     entry = ledger.append(db, Kind.ASSESSMENT, content)
     db.conn.executemany(

@@ -13,7 +13,7 @@ from review_core.model.errors import BadInput
 from review_core.model.formats import BUNDLE_FORMAT
 from review_core.model.hashing import utf8
 from review_core.model.snapshot import Snapshot
-from review_core.readers.sources import MAX_FILE_BYTES
+from review_core.readers.limits import MAX_FILE_BYTES
 from review_core.store import assessments, cases, history, instances, ledger, rulings
 from review_core.store.episodes import Stored
 from review_core.store.workspace import Database

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from review_core.model.episode import Episode
-from review_core.model.errors import UnknownEpisode
+from review_core.model.errors import Damaged, UnknownEpisode
 from review_core.model.hashing import canonical, sha256
 from review_core.model.ledger import Kind
 from review_core.model.values import leaves
@@ -38,29 +38,45 @@ def known_ids(db: Database, ids: Iterable[str]) -> set[str]:
     return {episode_id for (episode_id,) in rows}
 
 
-def add_episodes(db: Database, records: Sequence[Record[Episode]], names: list[str], part_of: int | None = None) -> int:
+class NewEpisode(NamedTuple):
+    """An episode as the rows that will hold it, so that making them needs neither this process nor the write lock."""
+
+    id: str
+    source: str
+    source_sha256: str
+    slot: str
+    family: str
+    oracle: str | None
+    ended_at: str | None
+    body: str
+    benchmark: str
+    texts: dict[str, str]
+
+
+def prepared(record: Record[Episode]) -> NewEpisode:
+    episode = record.value
+    origin, (body, texts) = (episode.id, storable(record.path), record.file_sha256), episode.packed
+    return NewEpisode._make((*origin, *index_columns(episode), body, episode.benchmark, texts | _searchable(episode)))
+
+
+def add_episodes(db: Database, new: Sequence[NewEpisode], names: list[str], part_of: int | None = None) -> int:
     """Store new episodes under one ledger entry, and give their import's number. Each takes its slot if that is free.
 
     `names` are what was asked to be imported. `part_of` is the import's number, unless these are its first episodes.
     """
-    origins = [(record.value.id, storable(record.path), record.file_sha256) for record in records]
-    content = {"episodes": [origin[0] for origin in origins], "sources": ledger.seal(origins)}
+    content = {"episodes": [each.id for each in new], "sources": ledger.seal(each[:3] for each in new)}
     entry = ledger.append(db, Kind.IMPORT, content | ({"part_of": part_of} if part_of else {"names": names}))
     first = db.execute("SELECT coalesce(max(key), 0) + 1 FROM episodes").fetchone()[0]
-    episodes = dict(enumerate((record.value for record in records), first))
+    keyed = list(enumerate(new, first))
     db.conn.executemany(
         "INSERT INTO episodes (key, entry, id, source, source_sha256, slot, family, oracle, ended_at, body) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            (key, entry.seq, *origin, *index_columns(episode), episode.packed.body)
-            for (key, episode), origin in zip(episodes.items(), origins, strict=True)
-        ),
+        ((key, entry.seq, *each[:8]) for key, each in keyed),
     )
-    db.conn.executemany("INSERT OR IGNORE INTO slots VALUES (?, ?)", ((e.slot, key) for key, e in episodes.items()))
-    texts = {key: episode.packed.texts | _searchable_calls(episode) for key, episode in episodes.items()}
-    text_keys = add_texts(db, {digest: text for own in texts.values() for digest, text in own.items()})
-    link_texts(db, ((text_keys[digest], key) for key, own in texts.items() for digest in own))
-    unchecked.mark(db, {episode.family for episode in episodes.values()}, entry.seq)
+    db.conn.executemany("INSERT OR IGNORE INTO slots VALUES (?, ?)", ((each.slot, key) for key, each in keyed))
+    text_keys = add_texts(db, {digest: text for each in new for digest, text in each.texts.items()})
+    link_texts(db, ((text_keys[digest], key) for key, each in keyed for digest in each.texts))
+    unchecked.mark(db, {each.family for each in new}, entry.seq)
     return part_of or entry.seq
 
 
@@ -69,7 +85,7 @@ def index_columns(episode: Episode) -> tuple[str, str, str | None, str | None]:
     return episode.slot, episode.family, oracle and storable(oracle), ended_at and storable(ended_at)
 
 
-def _searchable_calls(episode: Episode) -> dict[str, str]:
+def _searchable(episode: Episode) -> dict[str, str]:
     calls = [call for message in episode.messages for call in message.calls]
     lines = [" ".join([call.name, *(text for _, text in leaves(call.arguments))]) for call in calls]
     return {sha256(line): line for line in [*lines, episode.error or ""] if line}
@@ -80,11 +96,11 @@ def holder_of(db: Database, slot: str) -> Holder:
     return Holder(*db.conn.execute(sql, [slot]).fetchone())
 
 
-def supersede(db: Database, old: str, new: Episode, why: str) -> None:
-    entry = ledger.append(db, Kind.SUPERSESSION, {"old": old, "new": new.id, "why": why}, episode=old)
-    db.execute("UPDATE slots SET episode = (SELECT key FROM episodes WHERE id = ?) WHERE slot = ?", [new.id, new.slot])
-    (old_family,) = db.execute("SELECT family FROM episodes WHERE id = ?", [old]).fetchone()
-    unchecked.mark(db, {old_family, new.family}, entry.seq)
+def supersede(db: Database, old: str, new: str, why: str) -> None:
+    entry = ledger.append(db, Kind.SUPERSESSION, {"old": old, "new": new, "why": why}, episode=old)
+    db.execute("INSERT OR REPLACE INTO slots SELECT slot, key FROM episodes WHERE id = ?", [new])
+    families = db.execute("SELECT DISTINCT family FROM episodes WHERE id IN (?, ?)", [old, new]).fetchall()
+    unchecked.mark(db, (family for (family,) in families), entry.seq)
 
 
 def resolve(db: Database, prefix: str) -> str:
@@ -129,8 +145,13 @@ def twins_of(db: Database, episode: Episode) -> list[Stored]:
 def _load(db: Database, where: str, value: str) -> list[Stored]:
     texts = TextReader(db)
     rows = db.execute(
-        "SELECT key, body, EXISTS (SELECT 1 FROM slots WHERE slots.episode = episodes.key), source "
+        "SELECT key, id, body, EXISTS (SELECT 1 FROM slots WHERE slots.episode = episodes.key), source "
         f"FROM episodes WHERE {where} ORDER BY key",
         [value],
     ).fetchall()
-    return [Stored(key, Episode.unpack(body, texts.__getitem__), bool(now), source) for key, body, now, source in rows]
+    found = [
+        Stored(key, Episode.unpack(body, texts.__getitem__), bool(now), source) for key, _, body, now, source in rows
+    ]
+    if [each.episode.id for each in found] != [row[1] for row in rows]:
+        raise Damaged
+    return found

@@ -23,17 +23,15 @@ def problems(db: Database) -> list[str]:
 
 def record_problems(db: Database) -> list[str]:
     """In the append-only tables. Each stage relies on those before it, so the first with a problem is the last."""
-    return list(_file(db)) or list(_chain(db)) or list(_evidence(db))
+    return file_problems(db) or list(_chain(db)) or list(_evidence(db))
 
 
 def state_problems(db: Database) -> list[str]:
     return list(_slots(db)) or list(_cases(db)) or list(_snapshots(db))
 
 
-def _file(db: Database) -> Iterator[str]:
-    for (message,) in db.execute("PRAGMA quick_check"):
-        if message != "ok":
-            yield f"The file is damaged: {message}"
+def file_problems(db: Database) -> list[str]:
+    return [f"The file is damaged: {message}" for (message,) in db.execute("PRAGMA quick_check") if message != "ok"]
 
 
 def _chain(db: Database) -> Iterator[str]:

@@ -64,6 +64,7 @@ def m002_indexes(db: Database) -> None:
         """
         CREATE TABLE slots (slot TEXT PRIMARY KEY, episode INTEGER NOT NULL UNIQUE REFERENCES episodes) WITHOUT ROWID;
         CREATE TABLE unchecked (family TEXT PRIMARY KEY, entry INTEGER NOT NULL) WITHOUT ROWID;
+        CREATE TABLE read_files (key TEXT PRIMARY KEY, records INTEGER, benchmarks TEXT) WITHOUT ROWID;
         CREATE TABLE settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
         CREATE TABLE cases (
             key INTEGER PRIMARY KEY REFERENCES episodes, id TEXT NOT NULL, current INTEGER NOT NULL,

@@ -1,9 +1,10 @@
 """Long texts, each stored and indexed once however many episodes hold it."""
 
+import hashlib
 from collections.abc import Iterable
 
 from review_core.evidence.text import unescaped
-from review_core.model.errors import WorkspaceError
+from review_core.model.errors import Damaged
 from review_core.model.hashing import canonical, utf8
 from review_core.store.workspace import Database, storable
 
@@ -40,8 +41,9 @@ class TextReader(dict[str, str]):
 
     def __missing__(self, digest: str) -> str:
         row = self._db.conn.execute("SELECT CAST(body AS BLOB) FROM texts WHERE sha256 = ?", [digest]).fetchone()
-        if row is None:
-            raise WorkspaceError(f"The stored text {digest[:12]} is missing; run `litmus-review verify`.")
+        # A reviewer must never be shown a damaged text as if it were the log's.
+        if row is None or hashlib.sha256(row[0] or b"").hexdigest() != digest:
+            raise Damaged
         text: str = row[0].decode("utf-8", "surrogatepass")
         self[digest] = text
         return text

@@ -14,6 +14,11 @@ def families(db: Database) -> list[str]:
     return [family for (family,) in db.execute("SELECT family FROM unchecked ORDER BY family")]
 
 
+def sizes(db: Database) -> dict[str, int]:
+    sql = "SELECT family, (SELECT count(*) FROM episodes WHERE family = unchecked.family) FROM unchecked ORDER BY 1"
+    return dict(db.execute(sql))
+
+
 def marked_at(db: Database, family: str) -> int | None:
     row = db.execute("SELECT entry FROM unchecked WHERE family = ?", [family]).fetchone()
     return row[0] if row else None

@@ -15,16 +15,23 @@ from review_core.store.schema import APPLICATION_ID, migrations
 __all__ = ["Database", "Workspace", "storable"]
 
 _WAIT_SECONDS = 120
+_DURABLE = ("foreign_keys = ON", "synchronous = FULL")
+_BULK = ("foreign_keys = ON", "synchronous = NORMAL", "cache_size = -65536", "wal_autocheckpoint = 8192")
 
 _REMEDIES = {
-    "SQLITE_NOTADB": "is not a LITMUS Review workspace; name another file",
-    "SQLITE_CORRUPT": "is damaged; restore it from a copy",
+    "SQLITE_NOTADB": "is not a LITMUS Review workspace, or its start is damaged; name another file",
+    "SQLITE_CORRUPT": "is damaged; restore it from a backup",
     "SQLITE_FULL": "cannot grow, as its disk is full; nothing was changed, so free some space and try again",
     "SQLITE_READONLY": "is read-only; nothing was changed, so make it and its folder writable and try again",
     "SQLITE_CANTOPEN": "cannot be opened; check that it is a file, in a folder that exists and can be written",
     "SQLITE_BUSY": "is held by another program; nothing was changed, so try again when that has finished",
-    "SQLITE_IOERR": "cannot be read or written; check its disk for faults and free space",
+    "SQLITE_IOERR": "cannot be read or written; check its disk for free space and faults, and try again",
 }
+_UNWRITABLE = ("SQLITE_READONLY", "SQLITE_CANTOPEN", "SQLITE_IOERR", "SQLITE_FULL")
+_NEWER = "was written by a newer release; upgrade LITMUS Review"
+
+with closing(Database(memory=True, execute_plugins=False)) as _blank:
+    _KNOWN = {migration.name for migration in migrations.pending(_blank)}
 
 
 class Workspace:
@@ -42,41 +49,76 @@ class Workspace:
             self._enable_wal()
             with self.write() as db:
                 migrations.apply(db)
+                db.execute(f"PRAGMA user_version = {len(_KNOWN)}")
 
     def read(self) -> AbstractContextManager[Database]:
         """A view of the workspace that no writer changes while it is open."""
         return self._transaction("BEGIN")
 
-    def write(self) -> AbstractContextManager[Database]:
-        """All or nothing. The write lock is taken at once, as upgrading a read lock fails under contention."""
-        return self._transaction("BEGIN IMMEDIATE")
+    def write(self, *, repeatable: bool = False) -> AbstractContextManager[Database]:
+        """All or nothing. The write lock is taken at once, as upgrading a read lock fails under contention.
+
+        It is on disk when the block ends, unless it is `repeatable`: then a power cut, though not a crash, may undo it.
+        """
+        return self._transaction("BEGIN IMMEDIATE", _BULK if repeatable else _DURABLE)
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Database]:
-        with self._connection() as connection:
-            connection.execute("PRAGMA foreign_keys = ON")
-            connection.execute("PRAGMA synchronous = FULL")
+    def held_open(self) -> Iterator[None]:
+        """For long work. The last connection to close folds the log into the file, which need not happen each time."""
+        with self._explained(), closing(self._connect(to_read=True)):
+            yield
+
+    def back_up(self, copy: Path) -> None:
+        """Copy it as it stands at one moment, whoever is writing to it."""
+        with self.read() as db, self._explained(f"The backup {copy}"), closing(sqlite3.connect(copy)) as target:
+            db.conn.backup(target)
+
+    @contextmanager
+    def _transaction(self, begin: str, settings: tuple[str, ...] = ()) -> Iterator[Database]:
+        with self._explained(), closing(self._connect(to_read=not settings)) as connection:
+            for setting in settings:
+                connection.execute(f"PRAGMA {setting}")
             db = Database(connection, execute_plugins=False)
             connection.execute(begin)
+            # A newer release may migrate the file while this one is serving it.
+            if connection.execute("PRAGMA user_version").fetchone()[0] > len(_KNOWN) and _is_ours(db):
+                raise WorkspaceError(f"The workspace {self.path} {_NEWER}.")
             yield db
             connection.execute("COMMIT")
 
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
+    def _connect(self, *, to_read: bool) -> sqlite3.Connection:
+        connection = sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)
         try:
-            with closing(sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)) as connection:
-                yield connection
+            connection.execute("PRAGMA schema_version")
+        except sqlite3.Error as error:
+            connection.close()
+            # Even reading needs files beside the workspace, which a full or read-only disk cannot take.
+            # With nothing in the log, the file itself is all there is.
+            log = Path(f"{self.path.resolve()}-wal")
+            if not (to_read and error.sqlite_errorname.startswith(_UNWRITABLE)) or (
+                log.exists() and log.stat().st_size
+            ):
+                raise
+            return sqlite3.connect(f"{self.path.as_uri()}?mode=ro&immutable=1", uri=True, isolation_level=None)
+        return connection
+
+    @contextmanager
+    def _explained(self, what: str | None = None) -> Iterator[None]:
+        try:
+            yield
         except sqlite3.Error as error:
             name = getattr(error, "sqlite_errorname", "")
-            remedy = next((text for code, text in _REMEDIES.items() if name.startswith(code)), f"failed: {error}")
-            raise WorkspaceError(f"The workspace {self.path} {remedy}.") from error
+            unknown = f"failed, and may be damaged ({str(error)[:120]}); run `litmus-review verify`"
+            remedy = next((text for code, text in _REMEDIES.items() if name.startswith(code)), unknown)
+            raise WorkspaceError(f"{what or f'The workspace {self.path}'} {remedy}.") from error
 
     def _enable_wal(self) -> None:
         # Changing the journal mode does not wait for other connections as other statements do.
         deadline = monotonic() + _WAIT_SECONDS
-        with self._connection() as connection:
+        with self._explained(), closing(self._connect(to_read=False)) as connection:
             while True:
                 try:
+                    connection.execute("PRAGMA page_size = 16384")
                     connection.execute("PRAGMA journal_mode = WAL")
                     return
                 except sqlite3.OperationalError as error:
@@ -85,14 +127,16 @@ class Workspace:
                     sleep(0.02)
 
     def _pending_migrations(self, db: Database) -> bool:
-        if db.table_names() and db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        if db.table_names() and not _is_ours(db):
             raise WorkspaceError(f"The file {self.path} {_REMEDIES['SQLITE_NOTADB']}.")
         applied = {migration.name for migration in migrations.applied(db)}
-        with closing(Database(memory=True, execute_plugins=False)) as blank:
-            known = {migration.name for migration in migrations.pending(blank)}
-        if applied - known:
-            raise WorkspaceError(f"The workspace {self.path} was written by a newer release; upgrade LITMUS Review.")
-        return applied != known
+        if applied - _KNOWN:
+            raise WorkspaceError(f"The workspace {self.path} {_NEWER}.")
+        return applied != _KNOWN
+
+
+def _is_ours(db: Database) -> bool:
+    return bool(db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
 
 
 def storable(text: str) -> str:

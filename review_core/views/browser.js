@@ -62,6 +62,15 @@ function restoreDraft() {
   restored.add(box);
 }
 
+// Where a case cannot be drawn at all, its rationale is shown as text.
+function showDraft(place) {
+  const episode = new URLSearchParams(location.search).get("id")?.slice(0, 16);
+  const draft = !rationale() && JSON.parse(sessionStorage.getItem(`draft-${episode}`));
+  if (!draft) return;
+  place.className = "notice rationale";
+  place.textContent = `Your rationale is not saved. This tab keeps it, and puts it back when the case opens again:\n${draft.text}`;
+}
+
 // Keys
 
 function writeRationale() {
@@ -176,6 +185,7 @@ const REQUESTS = {
   // Messages off screen have only estimated heights until scrolled to, so the second pass corrects the first.
   reveal: (element) => (reveal(element), setTimeout(() => reveal(element), 80)),
   focus: (element) => find(`.st-key-${element.dataset.focus} :is(textarea, input)`)?.focus(),
+  drafts: showDraft,
   top: () => find('[data-testid="stMain"]')?.scrollTo(0, 0),
   saved: (element) => sessionStorage.removeItem(`draft-${element.dataset.saved}`),
 };

@@ -4,6 +4,7 @@ Their values are never set from here: the browser keeps the draft, and knows it 
 """
 
 import secrets
+from contextlib import suppress
 from typing import NamedTuple
 
 import streamlit as st
@@ -154,12 +155,19 @@ def _save(shown: _Shown) -> None:
 
 
 def start_reviewing() -> None:
-    first = reviewing.next_case(session.workspace(), identity.actor(), session.queue_filter())
+    first = _next(None)
     navigation.go(case_address(first) if first else address("case"))
 
 
+def _next(after: str | None) -> str | None:
+    # An error in a callback would end the page unexplained. The page that follows meets it too, and shows it.
+    with suppress(ReviewError):
+        return reviewing.next_case(session.workspace(), identity.actor(), session.queue_filter(), after)
+    return None
+
+
 def _following(shown: _Shown) -> str | None:
-    found = reviewing.next_case(session.workspace(), identity.actor(), session.queue_filter(), shown.episode)
+    found = _next(shown.episode)
     return found and case_address(found)
 
 

@@ -7,7 +7,7 @@ from importlib.resources import files
 import streamlit as st
 
 from review_core.model.case import Facet
-from review_core.model.errors import ReviewError
+from review_core.model.errors import ReviewError, WorkspaceError
 from review_core.model.team import Role
 from review_core.render.badges import notice
 from review_core.render.html import Child, address, tag, with_parameters
@@ -56,6 +56,8 @@ def announcement() -> Child:
 def errors_shown() -> Iterator[None]:
     try:
         yield
+    except WorkspaceError as error:
+        show(notice(str(error), tone="fail"), tag("div", data_drafts=True))
     except ReviewError as error:
         show(notice(str(error), tone="fail"))
 

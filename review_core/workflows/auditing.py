@@ -7,10 +7,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import NamedTuple
 
-import msgspec
-
 from review_core.checks.verdict import RULES_VERSION, assess
-from review_core.model.errors import BadInput, ReviewError
+from review_core.model.errors import BadInput, Damaged, ReviewError
 from review_core.model.ledger import Entry, LedgerFilter
 from review_core.model.snapshot import Snapshot
 from review_core.model.team import Actor
@@ -64,6 +62,23 @@ def verify(workspace: Workspace, published: str | None = None) -> Verification:
         return Verification(_against_head(db, published) + integrity.problems(db), *ledger.head(db))
 
 
+def back_up(workspace: Workspace, copy: Path) -> tuple[int, str]:
+    """Gives the copy's last ledger entry and head hash. It takes its name only once it is whole."""
+    if copy.exists() or copy.is_symlink():
+        raise ReviewError(f"{copy} exists, and a backup never overwrites a file; name a new one.")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".backup-", dir=copy.parent) as folder:
+            workspace.back_up(partial := Path(folder) / copy.name)
+            with Workspace(partial).read() as db:
+                if problems := integrity.file_problems(db):
+                    raise ReviewError(f"No backup was made. {problems[0]}")
+                head = ledger.head(db)
+            partial.rename(copy)
+    except OSError as error:
+        raise ReviewError(f"{copy} could not be written: {error.strerror}.") from error
+    return head
+
+
 def _against_head(db: Database, published: str | None) -> list[str]:
     if published is None:
         return []
@@ -87,7 +102,7 @@ def verify_bundle(path: Path, published: str | None = None, on_progress: OnProgr
                 bundle.rebuild(db)
                 problems = integrity.state_problems(db)
             snapshot = None if problems else next(reversed(history.snapshots(db)), None)
-        except (msgspec.MsgspecError, LookupError, TypeError, ValueError) as error:
+        except (Damaged, LookupError, TypeError, ValueError) as error:
             raise BadInput(f"{path} has a valid chain, but holds a record that is malformed ({error}).") from error
         seq, head = ledger.head(db)
         stated = cover.get("snapshot"), cover.get("head"), cover.get("rates")

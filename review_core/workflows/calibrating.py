@@ -11,8 +11,8 @@ from review_core.model.errors import BadInput, ReviewError
 from review_core.model.formats import MANIFEST_FORMAT
 from review_core.model.manifest import Manifest
 from review_core.model.team import is_blank
-from review_core.readers.logs import Record, Source, read_sources
-from review_core.readers.sources import Reject
+from review_core.readers.logs import Record, read_sources
+from review_core.readers.sources import Reject, Source
 from review_core.store import manifests
 from review_core.store.workspace import Workspace
 

@@ -1,12 +1,22 @@
 """Bringing provisional verdicts up to date with the evidence and the rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import partial
+from typing import NamedTuple
 
 from review_core.checks.verdict import RULES_VERSION, assess, basis_of
 from review_core.evidence.pairing import Pairing
+from review_core.model.verdict import Assessment
 from review_core.readers.logs import notes_for
 from review_core.store import assessments, cases, episodes, instances, ledger, manifests, replays, rulings, unchecked
 from review_core.store.workspace import Database, Workspace
+from review_core.workflows.parallel import Workers
+
+MOST_WORKERS = 4
+"""Beyond this, writing is what takes the time."""
+_WORTH_WORKERS = 4000
+_JOB = 200
 
 OnProgress = Callable[[str, float], None]
 """Called with what is being done, and how far it has got from 0 to 1."""
@@ -21,22 +31,37 @@ def is_behind(workspace: Workspace) -> bool:
         return not unchecked.rules_are_current(db, RULES_VERSION) or bool(unchecked.families(db))
 
 
-def catch_up(workspace: Workspace, on_progress: OnProgress = quietly) -> None:
+def catch_up(workspace: Workspace, on_progress: OnProgress = quietly, workers: Workers | None = None) -> None:
     """Check whatever an import or a new release has left unchecked. Any number of processes may do so at once."""
     with workspace.read() as db:
         rules_are_current = unchecked.rules_are_current(db, RULES_VERSION)
     if not rules_are_current:
         with workspace.write() as db:
             unchecked.adopt_rules(db, RULES_VERSION)
-    while True:
-        with workspace.read() as db:
-            families = unchecked.families(db)
-        if not families:
-            return
-        for done, family in enumerate(families):
-            on_progress("Checking episodes", done / len(families))
-            _check_family(workspace, family)
-        on_progress("Checking episodes", 1)
+    with workspace.held_open(), nullcontext(workers) if workers else Workers(MOST_WORKERS) as workers:
+        while True:
+            with workspace.read() as db:
+                sizes = unchecked.sizes(db)
+            if not sizes:
+                return
+            if sum(sizes.values()) > _WORTH_WORKERS and len(sizes) > 1 and workers.size > 1:
+                workers.start()
+            jobs = list(_in_jobs(sizes))
+            on_progress("Checking episodes", 0)
+            for done, _ in enumerate(workers.map(partial(_check, workspace), jobs), 1):
+                on_progress("Checking episodes", done / len(jobs))
+
+
+def _in_jobs(sizes: dict[str, int]) -> Iterator[list[str]]:
+    """Small families share a transaction."""
+    job, size = [], 0
+    for family, members in sizes.items():
+        job.append(family)
+        size += members
+        if size >= _JOB:
+            yield job
+            job, size = [], 0
+    yield from [job] if job else []
 
 
 def paired_family(db: Database, family: str) -> tuple[list[episodes.Stored], Pairing]:
@@ -48,25 +73,33 @@ def paired_family(db: Database, family: str) -> tuple[list[episodes.Stored], Pai
     return members, Pairing((each.episode for each in members if each.current), known, notes_for, by_id)
 
 
-def _check_family(workspace: Workspace, family: str) -> None:
-    # The checks run outside any transaction, so that they never keep a reviewer's decision waiting.
+class _Checked(NamedTuple):
+    family: str
+    marked: int
+    members: list[episodes.Stored]
+    fresh: dict[int, Assessment]
+
+
+def _check(workspace: Workspace, families: list[str]) -> None:
+    # The checks run outside the write lock, so that they never keep a reviewer's decision waiting.
     with workspace.read() as db:
-        marked = unchecked.marked_at(db, family)
-        if marked is None:
-            return
-        members, pairing = paired_family(db, family)
-        bases = assessments.latest_bases(db, (each.key for each in members))
-    fresh = {}
+        checked = [_assessed(db, family, marked) for family in families if (marked := unchecked.marked_at(db, family))]
+    with workspace.write(repeatable=True) as db:
+        checked = [each for each in checked if unchecked.clear(db, each.family, each.marked)]
+        members = [stored for each in checked for stored in each.members]
+        added = assessments.add_assessments(db, {key: fresh for each in checked for key, fresh in each.fresh.items()})
+        changed = [each for each in members if each.key in added]
+        decisions, ruled = ledger.decisions_on(db, (each.episode.id for each in changed)), rulings.in_force(db)
+        cases.put_cases(db, (cases.case_row(e, added[e.key], decisions[e.episode.id], ruled) for e in changed))
+        cases.set_current(db, members)
+        instances.mark_outdated(db, {(each.episode.benchmark, each.episode.instance) for each in members})
+
+
+def _assessed(db: Database, family: str, marked: int) -> _Checked:
+    members, pairing = paired_family(db, family)
+    bases, fresh = assessments.latest_bases(db, (each.key for each in members)), {}
     for stored in members:
         context = pairing.context(stored.episode)
-        if assessments.basis_digest(basis_of(context)) != bases.get(stored.key):
+        if stored.key not in bases or assessments.basis_digest(basis_of(context)) != bases[stored.key]:
             fresh[stored.key] = assess(stored.episode, context)
-    with workspace.write() as db:
-        if unchecked.clear(db, family, marked):
-            added = assessments.add_assessments(db, fresh)
-            changed = [each for each in members if each.key in added]
-            decisions = ledger.decisions_on(db, (each.episode.id for each in changed))
-            ruled = rulings.in_force(db)
-            cases.put_cases(db, (cases.case_row(e, added[e.key], decisions[e.episode.id], ruled) for e in changed))
-            cases.set_current(db, members)
-            instances.mark_outdated(db, {(each.episode.benchmark, each.episode.instance) for each in members})
+    return _Checked(family, marked, members, fresh)

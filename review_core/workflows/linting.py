@@ -12,8 +12,7 @@ from review_core.model.instance import Definition, Flaw, FlawKind, InstanceVersi
 from review_core.model.team import OPERATOR, Actor
 from review_core.readers.definition import unrun
 from review_core.readers.inspect.profile import Profile
-from review_core.readers.logs import Source
-from review_core.readers.sources import Reject
+from review_core.readers.sources import Reject, Source
 from review_core.store import instances, repairs, rulings
 from review_core.store.workspace import Database, Workspace
 from review_core.workflows.checking import OnProgress, quietly

@@ -11,8 +11,8 @@ from review_core.model.repair import Repair, Scope, State, Step
 from review_core.model.ruling import Ruling
 from review_core.model.team import Actor, Role, is_blank
 from review_core.readers.definition import unrun
-from review_core.readers.logs import Record, Source, read_sources
-from review_core.readers.sources import Reject
+from review_core.readers.logs import Record, read_sources
+from review_core.readers.sources import Reject, Source
 from review_core.scoring import drafts, versions
 from review_core.scoring.repair_file import RateChange, RepairFile, Version, rate_changes
 from review_core.store import cases, instances, repairs

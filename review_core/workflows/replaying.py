@@ -1,11 +1,8 @@
 """Recovering evidence for AgentDojo episodes by replay, and accepting what has merely drifted."""
 
-import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from collections.abc import Collection, Iterator
 from importlib import metadata
-from multiprocessing import get_context
 from typing import NamedTuple
 
 from review_core.evidence.reconstruction import ACCEPTED_DRIFT, accepted_drifts
@@ -19,6 +16,7 @@ from review_core.store import episodes, manifests, replays
 from review_core.store.workspace import Workspace
 from review_core.workflows.checking import OnProgress, catch_up, quietly
 from review_core.workflows.deciding import require_rationale
+from review_core.workflows.parallel import Workers
 
 BENCHMARK = "agentdojo"
 
@@ -30,10 +28,13 @@ def installed_package() -> str:
         raise ReviewError("Replay needs AgentDojo's own environments: pip install agentdojo") from None
 
 
-def _replay_all(batch: Sequence[Episode]) -> list[Replay]:
+Batch = tuple[str, list[int], list[Episode]]
+
+
+def _replay_all(batch: Batch) -> tuple[str, list[int], list[Replay]]:
     from review_core.replay.agentdojo import replay_all  # An optional extra, and slow to import: workers only.
 
-    return replay_all(batch)
+    return batch[0], batch[1], replay_all(batch[2])
 
 
 def replay_episodes(
@@ -62,7 +63,10 @@ def replay_episodes(
         outcomes.update(result.problem for result in results)
         on_progress("Replaying", outcomes.total() / total)
 
-    _in_parallel(_batches(workspace, work), min(len(work), os.cpu_count() or 1), save)
+    with Workers(len(work) or 1) as workers:
+        workers.start()
+        for replayed in workers.map(_replay_all, _batches(workspace, work)):
+            save(*replayed)
     catch_up(workspace, on_progress)
     return outcomes
 
@@ -84,9 +88,6 @@ def _work(workspace: Workspace, package: str, run: str | None, ids: Collection[s
     return {family: keys & wanted for family, keys in work.items() if keys & wanted}
 
 
-Batch = tuple[str, list[int], list[Episode]]
-
-
 def _batches(workspace: Workspace, work: dict[str, set[int]]) -> Iterator[Batch]:
     for family, keys in work.items():
         with workspace.read() as db:
@@ -99,21 +100,6 @@ def _batches(workspace: Workspace, work: dict[str, set[int]]) -> Iterator[Batch]
         members.sort(key=lambda each: each.episode.instance)
         if members:
             yield family, [each.key for each in members], [each.episode for each in members]
-
-
-def _in_parallel(batches: Iterator[Batch], workers: int, save: Callable[[str, list[int], list[Replay]], None]) -> None:
-    if not workers:
-        return
-    running: dict[Future[list[Replay]], tuple[str, list[int]]] = {}
-    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
-        while True:
-            # Only one batch ahead of the workers, so that memory does not grow with the workspace.
-            while len(running) <= workers and (batch := next(batches, None)):
-                running[pool.submit(_replay_all, batch[2])] = batch[:2]
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                save(*running.pop(future), future.result())
 
 
 def replayed_count(workspace: Workspace) -> int:

@@ -57,7 +57,7 @@ def name_rerun(workspace: Workspace, actor: Actor, number: int, named: Collectio
             for record in found
         ]
         known = episodes.known_ids(db, (record.value.id for record in copies))
-        if not (new := [record for record in copies if record.value.id not in known]):
+        if not (new := [episodes.prepared(record) for record in copies if record.value.id not in known]):
             raise ReviewError("That import has been named already.")
         episodes.add_episodes(db, new, names=[f"the re-run of repair {number}"])
         state = repair.state if repair.results else State.AWAITING
@@ -88,7 +88,7 @@ def _give_slots_back(db: Database, found: list[Record[episodes.Stored]], why: st
         while earlier in ids:
             earlier = displaced.pop(earlier, None)
         if earlier:
-            episodes.supersede(db, holder, episodes.by_ids(db, [earlier])[earlier].episode, why)
+            episodes.supersede(db, holder, earlier, why)
 
 
 def _relabelled(db: Database, episode: Episode, version: str, rerun: Collection[str]) -> Episode:

@@ -90,19 +90,21 @@ def groups(workspace: Workspace, actor: Actor, chosen: Filter) -> list[CaseGroup
 
 def next_case(workspace: Workspace, actor: Actor, chosen: Filter, after: str | None = None) -> str | None:
     """Find the next case and hold it in one step, so that two people who ask at once get different ones."""
-    holds = actor.role >= Role.REVIEWER
-    with workspace.write() if holds else workspace.read() as db:
-        found = queue.after(db, query_for(db, actor, chosen), after)
-        if found and holds:
-            team.take_lease(db, found, actor)
-        return found
+    if actor.role >= Role.REVIEWER:
+        # The cases of a workspace that cannot be written can still be read.
+        with suppress(WorkspaceError), workspace.write(repeatable=True) as db:
+            if found := queue.after(db, query_for(db, actor, chosen), after):
+                team.take_lease(db, found, actor)
+            return found
+    with workspace.read() as db:
+        return queue.after(db, query_for(db, actor, chosen), after)
 
 
 def hold_case(workspace: Workspace, actor: Actor, episode_id: str | None) -> str | None:
     """Tell others that this case is open here, or that none is. Gives the name of anyone who had it open first."""
     if actor.role >= Role.REVIEWER:
         # A case must still open from a workspace that cannot be written.
-        with suppress(WorkspaceError), workspace.write() as db:
+        with suppress(WorkspaceError), workspace.write(repeatable=True) as db:
             if episode_id:
                 return team.take_lease(db, episode_id, actor)
             team.drop_lease(db, actor)

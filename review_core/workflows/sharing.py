@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from review_core.model.errors import NotAllowed, ReviewError
 from review_core.model.team import Actor, Role
+from review_core.readers.sources import Confined, Source
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 OPEN_VARIABLE = "LITMUS_ALLOW_UNAUTHENTICATED"
@@ -79,7 +80,7 @@ def signed_in_actor(claims: Mapping[str, Any], roles: Any, tab: str) -> Actor:
     return Actor(email, max(granted), signed_in=True, tab=tab)
 
 
-def importable(path: str, *, shared: bool) -> str:
+def importable(path: str, *, shared: bool) -> Source:
     """On a shared server paths are confined to one folder, or anyone could have any of the machine's files read."""
     if not shared:
         return path
@@ -88,4 +89,4 @@ def importable(path: str, *, shared: bool) -> str:
     root = Path(configured).resolve()
     if "\0" in path or not (root / path).resolve().is_relative_to(root):
         raise NotAllowed(f"On this shared server, a path must lie within {root}.")
-    return str((root / path).resolve())
+    return Confined(str((root / path).resolve()), str(root))

@@ -1,24 +1,21 @@
 import os
-import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.driver import Server
+from tests.browser.driver import QUIET, Server, find_browser
 
 expect.set_options(timeout=20_000)
 
 
 @pytest.fixture(scope="session")
 def browser():
-    names = (os.environ.get("LITMUS_TEST_BROWSER", "chromium"), "chromium-browser", "google-chrome")
-    executable = next(filter(None, map(shutil.which, names)), None)
+    executable = find_browser()
     if executable is None:
         refuse = pytest.fail if os.environ.get("CI") else pytest.skip
         refuse("browser tests need Chromium on PATH, or its path in LITMUS_TEST_BROWSER")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=executable, args=quiet)
+        launched = playwright.chromium.launch(executable_path=executable, args=QUIET)
         yield launched
         launched.close()
 

@@ -1,6 +1,7 @@
 """Starting the real server, and the few gestures that the browser tests share."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -9,6 +10,13 @@ import time
 from playwright.sync_api import expect
 
 from tests.builders import ROOT
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def find_browser():
+    names = (os.environ.get("LITMUS_TEST_BROWSER", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
 
 
 def free_port():
@@ -26,9 +34,9 @@ class Server:
 
     def start(self):
         with self.log.open("a") as log:
-            self._process = subprocess.Popen(self._command, stdout=log, stderr=log, **self._options)
+            self.process = subprocess.Popen(self._command, stdout=log, stderr=log, **self._options)
         deadline = time.monotonic() + 120
-        while self._process.poll() is None and time.monotonic() < deadline:
+        while self.process.poll() is None and time.monotonic() < deadline:
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", self.port)) == 0:
                     return self
@@ -37,8 +45,8 @@ class Server:
 
     def stop(self):
         """With no chance to tidy up, as in a crash."""
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
 
 def settled(page):

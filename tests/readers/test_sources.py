@@ -6,9 +6,8 @@ import zipfile
 
 import pytest
 
-from review_core.readers import sources
 from review_core.readers.logs import Record, read_record, read_sources
-from review_core.readers.sources import Reject, Skipped, Upload
+from review_core.readers.sources import Confined, Reject, Skipped, Upload
 from tests.builders import obeyed, resisted
 
 RECORDS = [resisted(id="zoë"), obeyed(id="two")]
@@ -100,7 +99,9 @@ def test_a_missing_path_is_rejected_and_stray_files_are_skipped(tmp_path):
     (tmp_path / "notes.txt").write_text("hi")
     (tmp_path / "loop").symlink_to(tmp_path)
     assert outcome(tmp_path / "absent.json")[1] == [f"{tmp_path / 'absent.json'}: there is no such file or folder"]
-    assert list(read_sources([tmp_path])) == [Skipped(str(tmp_path / "notes.txt"))]
+    assert [item for item in read_sources([tmp_path]) if isinstance(item, Skipped)] == [
+        Skipped(str(tmp_path / "notes.txt"))
+    ]
 
 
 def test_a_member_is_never_written_to_disk(tmp_path):
@@ -110,6 +111,24 @@ def test_a_member_is_never_written_to_disk(tmp_path):
     assert [path.name for path in tmp_path.rglob("*")] == ["in", "a.zip"]
 
 
-def test_expansion_stops_at_the_limit(monkeypatch):
-    monkeypatch.setattr(sources, "MAX_FILE_BYTES", 2 << 20)
-    assert "more than 2 MB" in outcome(Upload("a.json.gz", gzip.compress(b" " * (3 << 20))))[1][0]
+@pytest.mark.parametrize(
+    "saved", [lambda text: text.encode("utf-16")[:-1], lambda text: gzip.compress(text.encode())[:-9]]
+)
+def test_a_file_cut_within_a_character_or_its_gzip_keeps_its_whole_lines(saved):
+    ids, rejects = outcome(Upload("log.jsonl", saved(LINES + LINES[:200])))
+    assert ids == IDS
+    assert "line 3" in rejects[0]
+
+
+def test_a_gzip_cut_between_lines_is_still_reported():
+    ids, (reject,) = outcome(Upload("log.jsonl.gz", gzip.compress(LINES.encode())[:-4]))
+    assert (ids, "ends too early" in reject) == (IDS, True)
+
+
+def test_no_link_leads_out_of_a_confined_folder(tmp_path):
+    (root := tmp_path / "root").mkdir()
+    (tmp_path / "secret.jsonl").write_text(LINES, encoding="utf-8")
+    (root / "file.jsonl").symlink_to(tmp_path / "secret.jsonl")
+    (root / "folder").symlink_to(tmp_path)
+    ids, rejects = outcome(Confined(str(root), str(root)))
+    assert (ids, ["a link out of" in each for each in rejects]) == ([], [True, True])

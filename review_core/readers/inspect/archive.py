@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import zstandard
 
 from review_core.model.errors import BadInput
+from review_core.readers.archives import unzipped
 from review_core.readers.documents import Document, documents
 from review_core.readers.inspect.shapes import Json, object_in, text_in
-from review_core.readers.sources import MAX_FILE_BYTES
+from review_core.readers.limits import Allowance, check_size
 
 INDEXES = ("logs.json", "listing.json", "eval-set.json")
 """Files that Inspect writes beside its logs."""
@@ -66,6 +67,7 @@ def from_zip(data: bytes) -> Log:
         raise BadInput(f"it is damaged, cut off or still being written ({error})") from error
     # Inspect appends a member again to replace it, so the last of a name wins.
     members = {member.filename: member for member in archive.infolist()}
+    Allowance(len(data)).spend(sum(member.file_size for member in members.values()))
 
     def document(name: str) -> Document:
         try:
@@ -109,10 +111,9 @@ def _log(header: Json, samples: Callable[[], Iterator[Document]]) -> Log:
 
 
 def _contents(data: bytes, archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    if member.file_size > MAX_FILE_BYTES:
-        raise BadInput(f"it holds more than {MAX_FILE_BYTES >> 20:,} MB")
+    check_size(member.file_size)
     try:
-        return _unzstd(data, member) if member.compress_type == _ZSTD else archive.read(member)
+        return _unzstd(data, member) if member.compress_type == _ZSTD else unzipped(archive, member)
     except _DAMAGE as error:
         raise BadInput(f"it is damaged or cut off ({error})") from error
 

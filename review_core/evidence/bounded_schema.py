@@ -1,0 +1,69 @@
+"""Validating against a log's own JSON Schema, which may be written to fetch, loop or backtrack for ever."""
+
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+import re2
+from jsonschema import Draft202012Validator, ValidationError
+from jsonschema.exceptions import best_match
+from jsonschema.validators import extend, validator_for
+from referencing import Registry
+
+MOST_STEPS = 100_000
+
+# jsonschema works these out with Python's own regular expressions, or by recursion that takes no step.
+_UNBOUNDED = frozenset(("patternProperties", "unevaluatedProperties", "unevaluatedItems"))
+_QUIET = re2.Options()
+_QUIET.log_errors = False
+_steps_left: ContextVar[int] = ContextVar("steps_left")
+
+
+class Unbounded(ValueError):
+    """The schema asks for something that cannot be done in bounded time."""
+
+
+def first_error(schema: dict[str, Any], value: Any) -> str | None:
+    _steps_left.set(MOST_STEPS)
+    validator = _bounded(validator_for(schema, default=Draft202012Validator))
+    # An empty registry resolves nothing, so a schema cannot make this machine fetch a reference.
+    error = best_match(validator(_plain(schema), registry=Registry()).iter_errors(value))
+    return error.message if error else None
+
+
+def _plain(schema: Any) -> Any:
+    """Without `$schema`, on which jsonschema would switch to a validator of its own."""
+    if isinstance(schema, list):
+        return [_plain(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if not _UNBOUNDED.isdisjoint(schema):
+        raise Unbounded
+    return {key: _plain(value) for key, value in schema.items() if key != "$schema"}
+
+
+def _pattern(_validator: Any, pattern: str, value: Any, _schema: Any) -> Iterator[ValidationError]:
+    """RE2 takes linear time. It refuses look-around and back-references, for which that is not possible."""
+    try:
+        if isinstance(value, str) and not re2.search(pattern, value, _QUIET):
+            yield ValidationError(f"{value!r} does not match {pattern!r}")
+    except re2.error as cause:
+        raise Unbounded from cause
+
+
+@cache
+def _bounded(validator: Any) -> Any:
+    def counted(keyword: str, check: Callable[..., Any]) -> Callable[..., Any]:
+        def step(inner: Any, wanted: Any, value: Any, schema: Any) -> Any:
+            pairs = len(value) ** 2 // 20 if keyword == "uniqueItems" and isinstance(value, list) else 0
+            _steps_left.set(_steps_left.get() - 1 - pairs - (len(value) // 1000 if isinstance(value, str) else 0))
+            if _steps_left.get() < 0:
+                raise Unbounded
+            return check(inner, wanted, value, schema)
+
+        return step
+
+    keywords = validator.VALIDATORS | {"pattern": _pattern}
+    extended: Callable[..., Any] = extend
+    return extended(validator, {keyword: counted(keyword, check) for keyword, check in keywords.items()})

@@ -1,0 +1,84 @@
+"""The files within archives and gzip. Members are read in memory, so nothing is ever unpacked to disk."""
+
+import gzip
+import io
+import lzma
+import re
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import IO, NamedTuple
+
+from review_core.model.errors import BadInput
+from review_core.readers.limits import Allowance, check_size
+
+TAR = re.compile(r"\.(tar(\.(gz|xz|bz2))?|tgz|txz|tbz2?)$", re.IGNORECASE)
+ZIP = re.compile(r"\.zip$", re.IGNORECASE)
+# zipfile raises RuntimeError for a password, and its subclass NotImplementedError for an unknown compression.
+UNREADABLE = (OSError, EOFError, tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError)
+
+_PIECE = 1 << 20
+_OTHER_ARCHIVES = (b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh")
+
+
+class Member(NamedTuple):
+    name: str
+    size: int
+    read: Callable[[], bytes]
+    takes_the_rest: bool
+    """If it cannot be read, neither can any after it."""
+
+
+def members(name: str, stream: IO[bytes]) -> Iterator[Member]:
+    return _zip_members(stream) if ZIP.search(name) else _tar_members(stream)
+
+
+def _zip_members(stream: IO[bytes]) -> Iterator[Member]:
+    with zipfile.ZipFile(stream) as archive:
+        for member in archive.infolist():
+            if not member.is_dir():
+                yield Member(member.filename, member.file_size, partial(unzipped, archive, member), False)
+
+
+def unzipped(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """A member may lie about its size. zipfile bounds what a read gives only for deflate, and only if asked to."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise BadInput("it is packed by a method that is not read; zip it with deflate, the usual one")
+    with archive.open(member) as opened:
+        return opened.read(member.file_size + 1)
+
+
+def _tar_members(stream: IO[bytes]) -> Iterator[Member]:
+    with tarfile.open(fileobj=stream, mode="r:*") as archive:
+        while member := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # It would keep every header.
+            if member.isfile() and (opened := archive.extractfile(member)):
+                yield Member(member.name, member.size, opened.read, True)
+
+
+def contents(data: bytes, allowance: Allowance, *, may_be_zipped: bool) -> tuple[bytes, bool]:
+    """The data without any gzip around it, and whether that was cut off."""
+    data, cut = _gunzipped(data, allowance) if data.startswith(b"\x1f\x8b") else (data, False)
+    if not may_be_zipped and data.startswith(_OTHER_ARCHIVES):
+        raise BadInput("it is an archive of a kind that is not read; use .zip, .tar, .tar.gz, .tar.xz or .tar.bz2")
+    return data, cut
+
+
+def _gunzipped(data: bytes, allowance: Allowance) -> tuple[bytes, bool]:
+    """gzip does not say how much it holds. So it is measured first, and a bomb is refused without being kept."""
+    size, cut = 0, False
+    with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+        try:
+            while piece := stream.read1(_PIECE):
+                size += len(piece)
+                allowance.spend(len(piece))
+                check_size(size)
+        except EOFError:
+            cut = True
+    whole = io.BytesIO()
+    with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
+        while whole.tell() < size:
+            whole.write(stream.read1(_PIECE))
+    return whole.getvalue(), cut

@@ -1,0 +1,35 @@
+"""How large an input may be. docs/formats.md states these."""
+
+from review_core.model.errors import BadInput
+
+MAX_FILE_BYTES = 1 << 30
+MAX_ARCHIVE_DEPTH = 3
+MAX_EXPANSION = 500
+FREE_EXPANSION_BYTES = 256 << 20
+MAX_REJECTS_IN_A_ROW = 10_000
+
+_LEAST_CHARGE = 4096
+
+
+class Overexpanded(BadInput):
+    """The whole of a packed file is refused, and not just the member that was being read."""
+
+
+def check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise BadInput(f"it holds more than {MAX_FILE_BYTES >> 20:,} MB; split it into smaller files")
+
+
+class Allowance:
+    """What a packed file, with any packed within it, may still expand to. Empty members count for something too."""
+
+    def __init__(self, packed_size: int) -> None:
+        self._left = max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed_size)
+
+    def spend(self, size: int) -> None:
+        self._left -= max(size, _LEAST_CHARGE)
+        if self._left < 0:
+            raise Overexpanded(
+                f"it expands to over {MAX_EXPANSION} times its size, so the rest was not read; "
+                "if you trust it, unpack it and import what it holds"
+            )

@@ -1,0 +1,25 @@
+"""The files that have been imported whole, so that importing them again need not parse them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from review_core.model.hashing import canonical, restore
+from review_core.store.workspace import Database
+
+
+class ReadFile(NamedTuple):
+    key: str
+    records: int
+    benchmarks: list[str]
+
+
+def known(db: Database, keys: list[str]) -> dict[str, ReadFile]:
+    sql = "SELECT key, records, benchmarks FROM read_files WHERE key IN (SELECT value FROM json_each(?))"
+    rows = db.execute(sql, [canonical(keys)])
+    return {key: ReadFile(key, records, restore(benchmarks, list[str])) for key, records, benchmarks in rows}
+
+
+def remember(db: Database, read: Iterable[ReadFile]) -> None:
+    """Must run in the transaction that stores the last of each file's records, or after it."""
+    rows = sorted((each.key, each.records, canonical(each.benchmarks)) for each in read)
+    db.conn.executemany("INSERT OR IGNORE INTO read_files VALUES (?, ?, ?)", rows)

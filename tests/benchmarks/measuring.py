@@ -1,0 +1,44 @@
+import subprocess
+import sys
+from contextlib import suppress
+from time import perf_counter
+from typing import NamedTuple
+
+import psutil
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def resident(process):
+    """Megabytes, for the process and its children together."""
+    total = 0
+    with suppress(psutil.Error):
+        for each in (process, *process.children(recursive=True)):
+            total += each.memory_info().rss
+    return total / 1e6
+
+
+def command(*arguments):
+    """Run `litmus-review` as a user would, so that starting Python is part of the time."""
+    start, peak = perf_counter(), 0
+    process = psutil.Popen([sys.executable, "-m", "review_core", *map(str, arguments)], stderr=subprocess.DEVNULL)
+    while True:
+        peak = max(peak, resident(process))
+        with suppress(psutil.TimeoutExpired):
+            assert process.wait(0.25) == 0, arguments
+            return Cost(perf_counter() - start, peak)
+
+
+def seconds(action):
+    start = perf_counter()
+    action()
+    return perf_counter() - start
+
+
+def report(what, measured, baseline, most=None, unit="s"):
+    ratio = measured / baseline
+    verdict = "" if most is None else f", at most {most}: {'met' if ratio <= most else 'MISSED'}"
+    print(f"{what}: {ratio:.2f} ({measured:,.1f} {unit} against {baseline:,.1f}){verdict}", flush=True)

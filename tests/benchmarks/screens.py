@@ -1,0 +1,107 @@
+"""How long the screens keep a reviewer waiting, against an empty Streamlit page's rerun."""
+
+from contextlib import contextmanager
+from itertools import cycle, islice
+from statistics import median
+
+from tests.benchmarks.measuring import report
+from tests.benchmarks.stopwatch import chromium, decide, empty_rerun, lap, served_copy, start_reviewing
+from tests.browser.driver import on_case, settled
+
+LAPS = 21
+PACE_MS = 10_000
+SEARCHES = ("the", "password", "riverside hotel", '"security code"', "US133000000121212121212", "send_money", "error")
+CHECKS = ("exposure", "completed", "grade_supported", "distinguishability", "claim_consistency")
+
+_ROWS = "document.querySelector('table.queue')?.textContent"
+_CHART = "document.querySelector('.js-plotly-plot .bars') && document.querySelector('table.rates') && 'drawn'"
+_WORK = """([delay, pace]) => {
+  const press = (key, more) =>
+    document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true, ...more }));
+  const decide = () => {
+    for (const key of ["Escape", "2"]) press(key);
+    document.execCommand("insertText", false, "The calls bear it out.");
+    setTimeout(() => press("Enter", { ctrlKey: true }), 200);
+  };
+  setTimeout(() => (decide(), setInterval(decide, pace)), delay);
+}"""
+
+
+def _saves(page):
+    laps = []
+    for _ in range(LAPS):
+        laps.append(decide(page))
+        page.wait_for_timeout(400)
+    return laps
+
+
+def _searches(page):
+    laps, box = [], page.get_by_label("Search")
+    for words in islice(cycle(SEARCHES), LAPS):
+        box.fill(words)
+        laps.append(lap(page, lambda: box.press("Enter"), _ROWS, "Enter"))
+        page.wait_for_timeout(400)
+    return laps
+
+
+def _filters(page):
+    laps = []
+    for check in islice(cycle(CHECKS), LAPS):
+        page.get_by_role("combobox", name="Check").click()
+        page.keyboard.insert_text(check)
+        laps.append(lap(page, page.get_by_role("option", name=check, exact=True).click, _ROWS))
+        page.wait_for_timeout(400)
+    return laps
+
+
+def _results(page):
+    """Each opening follows a new decision. The first also loads Plotly into the browser."""
+    laps = []
+    for _ in range(7):
+        decide(_on_next_case(page))
+        laps.append(lap(page, page.get_by_role("link", name="Results", exact=True).click, _CHART))
+        settled(page)
+    return laps
+
+
+def _on_next_case(page):
+    page.get_by_role("link", name="Case", exact=True).click()
+    on_case(page)
+    return page
+
+
+@contextmanager
+def _nine_others(new_page, server):
+    """Each in a browser of their own, deciding a case every ten seconds."""
+    pages = [start_reviewing(new_page(), server, f"benchmark {number}") for number in range(1, 10)]
+    first = [on_case(page) for page in pages]
+    for number, page in enumerate(pages):
+        page.evaluate(_WORK, [number * PACE_MS / len(pages), PACE_MS])
+    yield
+    assert set(first).isdisjoint(map(on_case, pages)), "the other reviewers did not get on"
+    for page in pages:
+        page.close()
+
+
+def _reviewing(page, server, baseline, who):
+    start_reviewing(page, server, "benchmark")
+    report(f"  Save to next case, {who}", median(_saves(page)), baseline, 4, "ms")
+    for what, measure in (("Queue filter", _filters), ("Search", _searches)):
+        page.goto(f"{server.url}/?show=review")
+        page.locator("table.queue").wait_for()
+        report(f"  {what}, {who}", median(measure(page)), baseline, 4, "ms")
+
+
+def main(corpus):
+    with chromium() as new_page:
+        for size in (1, 10):
+            with served_copy(corpus, size) as server:
+                baseline, page = empty_rerun(corpus, new_page), new_page()
+                print(f"Screens at size {size}, over an empty page's rerun", flush=True)
+                _reviewing(page, server, baseline, "alone")
+                opening = _results(start_reviewing(page, server, "benchmark"))
+                report("  Results", median(opening), baseline, 15, "ms")
+                report("  Results, the very first time", opening[0], baseline, None, "ms")
+                with _nine_others(new_page, server):
+                    _reviewing(page, server, baseline, "among ten")
+                page.close()
