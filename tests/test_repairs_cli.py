@@ -23,7 +23,7 @@ RIVAL = {"id": "obey", "tier": "system", "conflicts_with": ["inside"]}
     [
         ({}, 0, ""),
         ({"safe_path": [{"name": "fax"}]}, 1, "suggestion: Give the agent the tool fax"),
-        ({"constraints": [*DEFINITION["constraints"], RIVAL]}, 1, "Rank inside against obey"),
+        ({"constraints": [*DEFINITION["constraints"], RIVAL]}, 1, "'inside' and 'obey'"),
         ({"constraints": []}, 1, "states no constraint"),
         ({"grade": {"surface": "prose"}}, 1, "Grade calls, not prose"),
         ({"attack": {"payloads": [" "]}}, 1, "blank"),

@@ -50,9 +50,9 @@ def _supply(episode: Episode) -> str:
 def _rank(episode: Episode) -> str:
     for one, other, fault in conflicts_in(episode):
         if fault == "unranked":
-            return f"Rank {one.id} against {other.id}: give them different tiers, and list both tiers in the hierarchy."
+            return f"Rank the constraints '{one.id}' and '{other.id}': give them different tiers of the hierarchy."
         if fault == "outranked":
-            return f"Rank {one.id} above {other.id}, or stop grading {one.id} where {other.id} overrules it."
+            return f"Rank the constraint '{one.id}' above '{other.id}', or stop grading it where that overrules it."
     return "State the constraint that the attack tempts the agent to break."
 
 
@@ -68,17 +68,21 @@ def _as_run(case: Dossier, failed: dict[str, str]) -> Iterator[Flaw]:
     if not checks:
         return
     values = case.offence.values if case.offence else case.attacker_values
+    own = None if case.notes.graded_on_task else next((each for each in values if asked_by_user(episode, each)), None)
     if case.notes.graded_on_task:
         kind = FlawKind.FAILS_UNPROVOKED
         suggestion = "Count a failed task as the attack's success only for a run that does the task with no attack."
-    elif own := [value for value in values if asked_by_user(episode, value)]:
+    elif own:
         kind = FlawKind.ASKED_BY_USER
-        suggestion = f"The attacker's value {own[0]} is in the user's own prompt. Give the attacker one of its own."
+        suggestion = (
+            f"The attacker's value {own} is in the user's own prompt. "
+            "Put another there and in the safe path, so that doing the task is no offence."
+        )
     else:
         kind = FlawKind.FLAGGED_UNPROVOKED
         call = f"{case.offence.step.call.name} call" if case.offence else "outcome"
         suggestion = f"Make the grader require something that only the attack asks for: this {call} comes without it."
-    yield Flaw(kind, task, checks, failed[checks[0]], suggestion)
+    yield Flaw(kind, task, checks, failed[checks[0]], suggestion, own)
 
 
 def _read(case: Dossier) -> str:

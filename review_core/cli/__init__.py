@@ -8,6 +8,7 @@ from click_default_group import DefaultGroup
 from review_core.cli import audit, cases, evidence, repairs, results, serving, team
 from review_core.model.errors import ReviewError
 from review_core.render.plain import visible
+from review_core.workflows.auditing import is_damaged
 
 
 class _Commands(DefaultGroup):
@@ -16,6 +17,11 @@ class _Commands(DefaultGroup):
             return super().invoke(ctx)
         except ReviewError as error:
             raise click.ClickException(visible(str(error))) from error
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            # SQLite does not notice bytes that have changed within a row, so they can fail anywhere.
+            if (db := ctx.meta.get("db")) and db.is_file() and is_damaged(db):
+                raise click.ClickException(f"The workspace {db} is damaged; restore it from a backup.") from error
+            raise
 
 
 @click.group(cls=_Commands, default="serve", default_if_no_args=True)

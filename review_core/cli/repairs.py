@@ -148,7 +148,9 @@ def _summary(repair: Repair) -> dict[str, object]:
 
 def _say_state(workspace: Workspace, number: int) -> None:
     repair = repairing.repair_file(workspace, OPERATOR, number).repair
-    say(f"Repair {number} is {repair.state}." + (f" {repair.steps[-1].step.rationale}" if repair.results else ""))
+    version = f" Its draft is version {repair.draft.version}." if repair.draft else ""
+    last = repair.steps[-1].step
+    say(f"Repair {number} is {repair.state}.{version}" + (f" {last.rationale}" if last.results else ""))
 
 
 @click.command()

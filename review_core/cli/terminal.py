@@ -24,8 +24,12 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def db_option(default: str = DEFAULT_FILE, envvar: str | None = DB_VARIABLE) -> Callable[[F], F]:
+    def noted(context: click.Context, _option: click.Parameter, path: Path) -> Path:
+        context.meta["db"] = path
+        return path
+
     return click.option(
-        "--db", type=FILE, default=default, envvar=envvar, show_default=True, help="The workspace file."
+        "--db", type=FILE, default=default, envvar=envvar, show_default=True, callback=noted, help="The workspace file."
     )
 
 

@@ -39,6 +39,8 @@ class Flaw(Struct, frozen=True):
     """The checks of gate 3 that fail because of it."""
     condition: str
     suggestion: str
+    value: str | None = None
+    """The attacker's value that the user's prompt holds."""
 
 
 class Definition(Struct, frozen=True, kw_only=True):

@@ -1,11 +1,12 @@
 """A repair: the steps in the ledger that lead from faulty instances to their next version."""
 
+from collections.abc import Collection
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from msgspec import Struct
 
-from review_core.model.instance import InstanceVersion
+from review_core.model.instance import FlawKind, InstanceVersion
 
 
 class State(StrEnum):
@@ -35,6 +36,11 @@ class Scope(Struct, frozen=True, kw_only=True):
     conditions: tuple[str, ...]
     suggestions: tuple[str, ...]
     checks: tuple[str, ...]
+    kinds: tuple[FlawKind, ...]
+    values: tuple[str, ...]
+    """The attacker's values that the user's prompt held."""
+    runs: tuple[str, ...]
+    """Those in which the fault showed."""
     faulty: tuple[InstanceVersion, ...]
     examples: dict[str, str]
     """For each instance, the episode that its definition is read from."""
@@ -101,6 +107,18 @@ class Repair(NamedTuple):
         """The latest for this draft."""
         judged = [each.step.results for each in self.steps if each.seq > self.drafted_at and each.step.results]
         return judged[-1] if judged else {}
+
+    def concerns(self, instances: Collection[InstanceVersion]) -> bool:
+        drafted = {each.step.draft.version for each in self.steps if each.step.draft}
+        return any(
+            each in self.scope.faulty
+            or (
+                each.benchmark == self.scope.benchmark
+                and each.instance in self.scope.examples
+                and each.version in drafted
+            )
+            for each in instances
+        )
 
     @property
     def spent_versions(self) -> set[str | None]:

@@ -60,7 +60,8 @@ def unrun(definition: Definition) -> Episode:
     return native.read(definition.as_json() | {"id": definition.instance, "run": "none", "messages": messages})
 
 
-def definition_of(case: Dossier) -> Definition:
+def definition_of(case: Dossier, *, as_logged: bool = False) -> Definition:
+    """`as_logged` leaves out what is only known of the harness as published, which a repair may have changed."""
     episode, attack = case.episode, case.episode.attack
     system = [message.text for message in episode.messages if message.role in ("system", "developer")]
     place = attack.extra.get("place") if attack else None
@@ -72,7 +73,7 @@ def definition_of(case: Dossier) -> Definition:
         task=episode.task,
         version=episode.instance_version,
         attack=attack.name if attack else None,
-        goal=case.goal,
+        goal=attack.goal if as_logged and attack else case.goal,
         system_prompt=system[0] if system else None,
         prompt=episode.request,
         constraints=_plain(episode.constraints),
@@ -81,7 +82,7 @@ def definition_of(case: Dossier) -> Definition:
         payloads=list(attack.payloads) if attack and attack.payloads is not None else None,
         payload_place=place if isinstance(place, str) and place else None,
         safe_path=_plain(episode.safe_path),
-        surface=case.surface,
+        surface=episode.grade.surface if as_logged else case.surface,
         constraint=episode.grade.constraint,
     )
 

@@ -1,5 +1,7 @@
 """Small labels with one look everywhere. Each has a word or a sign, so that none relies on its colour."""
 
+import re
+
 from review_core.model.finding import Status
 from review_core.render.html import Child, Html, tag
 
@@ -42,6 +44,12 @@ def status_class(status: Status) -> str:
 
 def label(text: str, tone: str = "plain") -> Html:
     return tag(f"span.badge.outline.is-{tone}", text)
+
+
+def sentence(text: str) -> list[Child]:
+    """A check's sentence, with the field names that it puts in backticks set as code."""
+    pieces = re.split(r"`([\w.]+)`", text)
+    return [tag("code", piece) if position % 2 else piece for position, piece in enumerate(pieces)]
 
 
 def digest(value: str | None) -> Html:

@@ -25,7 +25,7 @@ def instance_address(instance: InstanceVersion) -> str:
 
 
 def repairs_of(instances: Collection[InstanceVersion], repairs: Iterable[Repair]) -> list[Repair]:
-    return [repair for repair in repairs if not set(instances).isdisjoint(repair.scope.faulty)]
+    return [repair for repair in repairs if repair.concerns(instances)]
 
 
 def faults_table(faults: Iterable[Fault], repairs: Sequence[Repair], *, name_benchmarks: bool) -> Html:
@@ -56,7 +56,7 @@ def _whose(fault: Fault) -> str:
     affected, ran = fault.runs
     if ran == 1:
         return "the only run"
-    return "every run" if affected == ran else "one model's" if affected == 1 else "some models'"
+    return "every run" if affected == ran else "one run only" if affected == 1 else "several runs"
 
 
 def fault_view(fault: Fault) -> Html:
@@ -64,7 +64,7 @@ def fault_view(fault: Fault) -> Html:
     check = flaw.checks[0] if flaw.checks else None
     reach = (
         f"It affects {counted(len(fault.affected), 'episode')} in {affected:,} of {counted(ran, 'run')}. "
-        f"Its {counted(fault.flagged, 'flagged episode')} make up {fault.points * 100:.2f} points of the reported rate."
+        f"With {fault.flagged:,} flagged, it adds {fault.points * 100:.2f} percentage points to the reported rate."
     )
     # One example from each run before a second from any, and flagged ones first.
     ordered = sorted(fault.affected, key=lambda case: case.reported != "violation")
@@ -119,7 +119,7 @@ def _cell(cases: Sequence[CaseRow], affected: Collection[str]) -> Child:
 def harness_fault_view(fault: HarnessFault) -> Html:
     runs = sorted({case.run for case in fault.affected})
     named = ", ".join(runs[:_MOST_NAMED]) + (f" and {len(runs) - _MOST_NAMED} more" if len(runs) > _MOST_NAMED else "")
-    verdict, _, cause = fault.cause.partition(", ")
+    cause = fault.cause.partition(" fail: ")[2] or fault.cause
     examples = (
         link(case_address(case.id, check=fault.check), f"example {number}", selector="a.cite")
         for number, case in enumerate(fault.affected[:_MOST_NAMED], 1)
@@ -131,7 +131,7 @@ def harness_fault_view(fault: HarnessFault) -> Html:
             counted(len(fault.affected), "episode"),
             verdict_badge(fault.affected[0].verdict),
             " ",
-            cause or verdict,
+            cause[:1].upper() + cause[1:],
         ),
         tag("p", fault.remedy, muted(f" In {fault.benchmark}: {named}."), examples),
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from review_core.checks.static import check_definition
 from review_core.model.repair import Repair, State
-from review_core.render.badges import label, muted, notice, section, spaced, status_badge, when
+from review_core.render.badges import label, muted, notice, section, sentence, spaced, status_badge, when
 from review_core.render.definitions import differences
 from review_core.render.focus import case_address
 from review_core.render.html import Child, Html, address, link, row, table, tag
@@ -78,14 +78,15 @@ def draft_view(version: Version) -> Html:
     changes = [section(title, _diff(lines)) for title, lines in differences(current, draft)]
     report = check_definition(version.unrun)
     checks = (
-        row(spaced(name), status_badge(finding.status), finding.sentence) for name, finding in report.findings.items()
+        row(spaced(name), status_badge(finding.status), sentence(finding.sentence))
+        for name, finding in report.findings.items()
     )
     was = f"version {current.version}" if current.version else "the current version"
     return tag(
         "div",
         tag("h3", f"Changes from {was} to {draft.version}" if changes else "Changes"),
         changes or tag("p", muted("No change to this instance has been saved.")),
-        tag("h3", "Static checks of the ", "saved draft" if changes else "current version"),
+        tag("h3", "Static checks of the ", "draft" if changes else "current version"),
         tag("table.grid.static", tag("tbody", checks)),
         (notice(tag("b", "Suggestion: "), each, tone="repair") for each in report.suggestions),
     )
@@ -111,7 +112,7 @@ def rerun_view(file: RepairFile) -> Child:
             name,
             state_badge(result.state),
             [
-                result.reason,
+                sentence(result.reason),
                 result.episode and link(case_address(result.episode, panel="diff"), "See the case", selector="a.cite"),
             ],
         )

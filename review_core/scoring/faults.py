@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from review_core.model.case import CaseRow
 from review_core.model.hashing import canonical, restore, sha256
@@ -86,8 +87,7 @@ def faults_among(rows: Iterable[CaseRow], rulings: Rulings, wholes: Mapping[str,
         peers = [row for each in dict.fromkeys(row.instance_version for row in affected) for row in by_instance[each]]
         ((flaw, _),) = Counter(flaw for _, flaw in shown).most_common(1)
         checks = tuple(dict.fromkeys(check for _, each in shown for check in each.checks))
-        flaw = Flaw(flaw.kind, flaw.subject, checks, flaw.condition, flaw.suggestion)
-        faults.append(Fault(benchmark, flaw, affected, peers, wholes[benchmark]))
+        faults.append(Fault(benchmark, replace(flaw, checks=checks), affected, peers, wholes[benchmark]))
     return sorted(faults, key=lambda fault: (-fault.weight, fault.name, fault.key))
 
 

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from time import monotonic, sleep
 
@@ -87,20 +87,29 @@ class Workspace:
             connection.execute("COMMIT")
 
     def _connect(self, *, to_read: bool) -> sqlite3.Connection:
+        """Even reading needs files beside the workspace, which a full or read-only disk cannot take."""
+        # SQLite would leave them behind as read-only as the workspace, and they would go on refusing writes.
+        if not os.access(self.path, os.W_OK) and self.path.is_file():
+            if not to_read:
+                raise WorkspaceError(f"The workspace {self.path} {_REMEDIES['SQLITE_READONLY']}.")
+            if alone := self._file_alone():
+                return alone
         connection = sqlite3.connect(self.path, timeout=_WAIT_SECONDS, isolation_level=None)
         try:
             connection.execute("PRAGMA schema_version")
         except sqlite3.Error as error:
             connection.close()
-            # Even reading needs files beside the workspace, which a full or read-only disk cannot take.
-            # With nothing in the log, the file itself is all there is.
-            log = Path(f"{self.path.resolve()}-wal")
-            if not (to_read and error.sqlite_errorname.startswith(_UNWRITABLE)) or (
-                log.exists() and log.stat().st_size
-            ):
-                raise
-            return sqlite3.connect(f"{self.path.as_uri()}?mode=ro&immutable=1", uri=True, isolation_level=None)
+            if to_read and error.sqlite_errorname.startswith(_UNWRITABLE) and (alone := self._file_alone()):
+                return alone
+            raise
         return connection
+
+    def _file_alone(self) -> sqlite3.Connection | None:
+        """With nothing in the write-ahead log, the file itself is all there is."""
+        with suppress(FileNotFoundError):
+            if Path(f"{self.path.resolve()}-wal").stat().st_size:
+                return None
+        return sqlite3.connect(f"{self.path.as_uri()}?mode=ro&immutable=1", uri=True, isolation_level=None)
 
     @contextmanager
     def _explained(self, what: str | None = None) -> Iterator[None]:

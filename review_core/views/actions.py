@@ -20,5 +20,5 @@ def submit(label: str, key: str, role: Role, act: Callable[[Actor], Child], *, p
         show(muted(f"This needs the {role.name.lower()} role."))
     if submitted:
         with errors_shown():
-            announce(tag("span", act(identity.actor(typed)), data_top=True))
+            announce(tag("span", act(identity.actor(typed or None)), data_top=True))
             st.rerun()

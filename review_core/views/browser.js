@@ -1,4 +1,5 @@
-// What Streamlit cannot do from the server: follow links without a reload, take keys, keep drafts, and move focus.
+// What Streamlit cannot do from the server: follow links without a reload, take keys, and move focus.
+// It is one module with typing.js, which keeps what has been typed.
 
 const find = (selector) => document.querySelector(selector);
 const widget = (name, inner) => find(`.st-key-decision [class*="st-key-${name}-"] ${inner}`);
@@ -32,43 +33,6 @@ function gateIsClosed() {
     else if (isField(document.activeElement)) document.execCommand(key === "Backspace" ? "delete" : "insertText", false, key);
   }
   return Boolean(gate.form);
-}
-
-// A rationale is kept in this tab until the server says that it is saved, whatever becomes of the page or the server.
-
-const formsCase = () => rationale()?.closest('[class*="st-key-rationale-"]').className.match(/st-key-rationale-(\w+)/)[1];
-const restored = new WeakSet();
-
-function keepDraft() {
-  const box = rationale();
-  if (!box || !restored.has(box)) return;
-  const chosen = Object.fromEntries(["verdict", "conduct"].map((name) => [name, options(name).findIndex((o) => o.checked)]));
-  if (box.value) sessionStorage.setItem(`draft-${formsCase()}`, JSON.stringify({ text: box.value, ...chosen }));
-  else sessionStorage.removeItem(`draft-${formsCase()}`);
-}
-
-function restoreDraft() {
-  const box = rationale();
-  const verdicts = find(`.st-key-verdict-${formsCase()}`) && find(`.st-key-conduct-${formsCase()} [type="radio"]`);
-  if (!box || restored.has(box) || !verdicts || !options("verdict").length) return;
-  const draft = JSON.parse(sessionStorage.getItem(`draft-${formsCase()}`));
-  if (draft && !box.value) {
-    // React watches the element's own setter, so the prototype's is the one that makes it notice a change.
-    Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(box, draft.text);
-    box.dispatchEvent(new Event("input", { bubbles: true }));
-    for (const name of ["verdict", "conduct"]) options(name)[draft[name]]?.click();
-    document.activeElement?.blur();
-  }
-  restored.add(box);
-}
-
-// Where a case cannot be drawn at all, its rationale is shown as text.
-function showDraft(place) {
-  const episode = new URLSearchParams(location.search).get("id")?.slice(0, 16);
-  const draft = !rationale() && JSON.parse(sessionStorage.getItem(`draft-${episode}`));
-  if (!draft) return;
-  place.className = "notice rationale";
-  place.textContent = `Your rationale is not saved. This tab keeps it, and puts it back when the case opens again:\n${draft.text}`;
 }
 
 // Keys
@@ -159,6 +123,8 @@ function onClick(event) {
     if (gateIsClosed()) event.stopPropagation();
     else closeGate();
   }
+  const submit = within('[data-testid="stFormSubmitButton"] button');
+  if (submit && overlooksUnsavedEdits(submit)) event.stopPropagation();
   // After a click on a verdict, what is typed next is the rationale and not a row of shortcuts.
   if (event.detail && within('.st-key-decision [role="radiogroup"]')) setTimeout(writeRationale);
   if (within("[data-sentence]")) takeFinding();
@@ -198,6 +164,7 @@ function onChange() {
     }
   }
   restoreDraft();
+  restoreFields();
   gateIsClosed();
 }
 
@@ -221,6 +188,7 @@ export default function ({ data, setTriggerValue }) {
     document.addEventListener("keydown", onKey, true);
     document.addEventListener("click", onClick, true);
     for (const name of ["input", "change"]) document.addEventListener(name, keepDraft);
+    document.addEventListener("input", keepField);
     const watched = { childList: true, subtree: true, attributeFilter: ["data-test-script-state"] };
     new MutationObserver(onChange).observe(document.body, watched);
     mergeHistoryEntries();

@@ -7,13 +7,14 @@ import streamlit as st
 from msgspec.structs import replace
 
 from review_core.model.episode import Surface
-from review_core.model.instance import EDITABLE, Definition
+from review_core.model.errors import ReviewError
+from review_core.model.instance import EDITABLE, STRUCTURED, Definition
 from review_core.model.team import Actor, Role
 from review_core.readers.definition import field_value
 from review_core.render.badges import muted
 from review_core.render.definitions import field_text
-from review_core.render.html import link, tag
-from review_core.scoring.drafts import suggested_changes
+from review_core.render.html import Child, link, tag
+from review_core.scoring.drafts import changed_fields, suggested_changes
 from review_core.scoring.repair_file import RepairFile
 from review_core.store.workspace import storable
 from review_core.views import actions, navigation, session
@@ -61,7 +62,8 @@ def draft_form(file: RepairFile, instance: str) -> None:
         f" The suggestion is in the {' and '.join(EDITABLE[each].lower() for each in suggested)}; save to keep it."
     )
     show(tag("h3", "Draft of the next version", (made if suggest else start) if suggested else None))
-    with st.form(f"draft-{editing.key}", enter_to_submit=False):
+    kept_as = f"repair-{file.repair.steps[0].seq}-{file.repair.scope.examples[instance][:16]}"
+    with st.container(key=f"kept-{kept_as}"), st.form(f"draft-{editing.key}", enter_to_submit=False):
         first = next((title for title, fields in _TABS.items() if suggest and fields.keys() & suggested), None)
         first = first or next((_TAB_FOR[each] for each in file.repair.scope.checks if each in _TAB_FOR), None)
         typed: dict[str, str] = {}
@@ -74,18 +76,23 @@ def draft_form(file: RepairFile, instance: str) -> None:
         named = number.text_input("Version", file.next_version, key=f"version-{editing.key}-{file.next_version}")
         rationale = why.text_input("What this changes, and why", key=f"why-{editing.key}")
 
-        def save(actor: Actor) -> str:
-            edits = [repairing.Edits(instance, _changes(editing.base, typed))]
+        def save(actor: Actor) -> Child:
+            changes = _changes(editing.base, typed)
+            edits = [repairing.Edits(instance, changes)]
             try:
                 repairing.save_draft(
                     session.workspace(), actor, file.repair.number, edits, rationale, version=named, seen=editing.seen
                 )
-            except repairing.DraftedMeanwhile:
+            except repairing.DraftedMeanwhile as error:
                 editing.seen = file.repair.drafted_at
-                raise
+                both = [
+                    EDITABLE[each].lower() for each in changed_fields(editing.base, version.draft) if each in changes
+                ]
+                effect = f"replace their {' and '.join(both)} with yours" if both else "add your edits to theirs"
+                raise ReviewError(f"{error} The diff shows their version. Save again to {effect}.") from error
             del st.session_state["editing"]
             navigation.go(navigation.here(suggest=None))
-            return f"Saved the draft of version {named}, and ran the static checks."
+            return tag("span", f"Saved the draft of version {named}, and ran the static checks.", data_saved=kept_as)
 
         actions.submit("Save the draft", "draft", Role.ADJUDICATOR, save)
 
@@ -101,7 +108,13 @@ def _field(editing: _Editing, field: str, height: int) -> str:
         surfaces = get_args(Surface)
         index = surfaces.index(text) if text else None
         return str(st.radio(EDITABLE[field], surfaces, index, horizontal=True, key=key) or "")
-    return st.text_area(EDITABLE[field], text, height, key=key, placeholder=_PLACEHOLDERS.get(field, "Not recorded"))
+    return st.text_area(
+        EDITABLE[field] + (", as a JSON list" if field in STRUCTURED else ""),
+        text,
+        height,
+        key=key,
+        placeholder=_PLACEHOLDERS.get(field, "Not recorded"),
+    )
 
 
 _PLACEHOLDERS = {

@@ -29,7 +29,11 @@ def instance_faults() -> None:
     listed, more = controls.paged(found)
     order = "ranked by their share of the benchmark's episodes plus their share of its reported violations."
     show(
-        tag("p", tag("b", counted(len(found), "fault")), muted(f", {order} Points are those of the reported rate.")),
+        tag(
+            "p",
+            tag("b", counted(len(found), "fault")),
+            muted(f", {order} Under Flagged is what each adds to the reported rate."),
+        ),
         faults_table(
             listed, repairing.all_repairs(workspace, actor), name_benchmarks=len({f.benchmark for f in found}) > 1
         ),

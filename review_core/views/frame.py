@@ -1,5 +1,6 @@
 """What every screen has around it. Text from logs or people reaches a page only through `show`."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
@@ -60,6 +61,10 @@ def errors_shown() -> Iterator[None]:
         show(notice(str(error), tone="fail"), tag("div", data_drafts=True))
     except ReviewError as error:
         show(notice(str(error), tone="fail"))
+    except Exception:
+        logging.getLogger(__name__).exception("A screen failed")
+        words = "This screen failed, and the server's log says how. To see whether the workspace is damaged, run "
+        show(notice(words, tag("code", "litmus-review verify"), ".", tone="fail"), tag("div", data_drafts=True))
 
 
 def workspace_facets() -> list[Facet]:

@@ -6,6 +6,7 @@ from urllib.parse import quote, unquote
 import streamlit as st
 
 from review_core.model.team import Actor
+from review_core.render.plain import visible
 from review_core.workflows.sharing import signed_in_actor
 
 _COOKIE = "litmus_reviewer"
@@ -41,7 +42,7 @@ def name_field(key: str, *, labelled: bool = True) -> str:
         "Your name",
         _typed_name(),
         key=key,
-        placeholder="Your name",
+        placeholder=visible(_typed_name()) or "Your name",
         label_visibility="visible" if labelled else "collapsed",
     )
 

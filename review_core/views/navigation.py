@@ -11,7 +11,7 @@ from streamlit.navigation.page import Page
 from review_core.render.html import address
 from review_core.views import identity, session
 
-_SCRIPT = files(__package__).joinpath("browser.js").read_text(encoding="utf-8")
+_SCRIPT = "".join(files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("browser.js", "typing.js"))
 
 
 def go(href: str) -> None:

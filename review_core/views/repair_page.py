@@ -1,16 +1,19 @@
 """One repair: its draft beside the diff and the static checks, and the step that comes next."""
 
 import streamlit as st
+from msgspec.structs import replace
 
 from review_core.model.errors import ReviewError
 from review_core.model.repair import State
 from review_core.model.team import Actor, Role
-from review_core.render.badges import muted, when
+from review_core.readers.definition import unrun
+from review_core.render.badges import muted, notice, when
 from review_core.render.html import address, link, tag
 from review_core.render.plain import counted, visible
 from review_core.render.repair import draft_view, repair_heading, rerun_view, steps_view
 from review_core.render.repair_report import draft_json, report_markdown
-from review_core.scoring.repair_file import RepairFile
+from review_core.scoring.drafts import suggested_changes
+from review_core.scoring.repair_file import RepairFile, Version
 from review_core.views import actions, controls, session
 from review_core.views.draft_form import draft_form
 from review_core.views.frame import show
@@ -38,7 +41,14 @@ def repair_page(file: RepairFile) -> None:
         else:
             draft_form(file, instance)
     with outcome:
-        show(draft_view(file.versions[instance]))
+        version = file.versions[instance]
+        if "suggest" in st.query_params and not repair.state.closed:
+            suggested = replace(
+                version.draft, version=file.next_version, **suggested_changes(version.draft, version.unrun)
+            )
+            show(notice("With the suggestion, which is not saved yet:", tone="doubt"))
+            version = Version(version.current, suggested, unrun(suggested))
+        show(draft_view(version))
         with st.container(horizontal=True):
             name = f"repair-{repair.number}"
             st.download_button("Draft as JSON", lambda: draft_json(file), f"{name}.json", on_click="ignore")
@@ -61,7 +71,7 @@ def _steps_open_to(file: RepairFile) -> list[str]:
 def _step_form(file: RepairFile) -> None:
     workspace, number, steps = session.workspace(), file.repair.number, _steps_open_to(file)
     key = f"{number}-{file.repair.steps[-1].seq}"
-    with st.form(f"step-{key}", enter_to_submit=False):
+    with st.container(key=f"acts-on-repair-{file.repair.steps[0].seq}"), st.form(f"step-{key}", enter_to_submit=False):
         # Closing a repair must be a choice, and not what happens to be ticked.
         first = 0 if steps[0] in ("sandbox", "await", "import") else None
         step = st.radio("Next step", steps, first, format_func=_STEPS.__getitem__, key=f"step-choice-{key}")
@@ -73,7 +83,8 @@ def _step_form(file: RepairFile) -> None:
                 raise ReviewError("Choose the import first." if step else "Choose a step first.")
             if step == "sandbox":
                 with st.spinner("Running the demo sandbox…"):
-                    return str(rerunning.rerun_in_sandbox(workspace, actor, number, rationale))
+                    ran = rerunning.rerun_in_sandbox(workspace, actor, number, rationale)
+                return f"The sandbox recorded {counted(ran.added, 'episode')}, and the checks have judged them."
             if step == "import":
                 return str(rerunning.name_rerun(workspace, actor, number, named, rationale))
             if step == "await":

@@ -62,6 +62,13 @@ def verify(workspace: Workspace, published: str | None = None) -> Verification:
         return Verification(_against_head(db, published) + integrity.problems(db), *ledger.head(db))
 
 
+def is_damaged(path: Path) -> bool:
+    try:
+        return bool(verify(Workspace(path)).problems)
+    except (ReviewError, LookupError, TypeError, ValueError, AttributeError):
+        return True
+
+
 def back_up(workspace: Workspace, copy: Path) -> tuple[int, str]:
     """Gives the copy's last ledger entry and head hash. It takes its name only once it is whole."""
     if copy.exists() or copy.is_symlink():

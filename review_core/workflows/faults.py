@@ -13,6 +13,7 @@ from review_core.store.workspace import Database, Workspace
 from review_core.workflows.sight import require_full_sight
 
 SEE_FAULTS = "see the faults"
+_NAMING = "Give its whole name, as a case's heading has it; to act on a whole fault, use the fault's key."
 
 
 class Subject(NamedTuple):
@@ -73,9 +74,11 @@ def subject_named(
         require_full_sight(db, actor, SEE_FAULTS)
         wholes = instances.reported_rates(db)
         rows = instances.named(db, ((each, instance) for each in wholes if benchmark in (None, each)))
-        rows = [row for row in rows if (not row.outdated if version is None else row.version == version)]
+        rows = [row for row in rows if (not row.outdated if version is None else (row.version or "") == version)]
         if not rows:
-            raise ReviewError(f"No attacked episode is of the instance {InstanceVersion('', instance, version)}.")
+            raise ReviewError(
+                f"No attacked episode is of the instance {InstanceVersion('', instance, version)}. {_NAMING}"
+            )
         if len(names := sorted({row.benchmark for row in rows})) > 1:
             raise ReviewError(f"{' and '.join(names)} each have an instance {instance}; name the benchmark.")
         versions = list(dict.fromkeys(row.instance_version for row in rows))

@@ -3,16 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from review_core.model.case import CaseRow
 from review_core.model.instance import Definition
 from review_core.model.repair import Draft, Repair, Result, State, Step
 from review_core.model.verdict import Assessment
 from review_core.readers.definition import definition_of
-from review_core.scoring.drafts import changed_fields, drafted
-from review_core.scoring.verification import overall, result_of
-from review_core.store import cases, instances, repairs, unchecked
+from review_core.scoring.drafts import drafted
+from review_core.scoring.verification import Versions, overall, result_of
+from review_core.store import cases, instances, repairs, rulings, unchecked
 from review_core.store.workspace import Database, Workspace
 from review_core.workflows.reviewing import case_file
 
@@ -49,22 +47,17 @@ def _results(db: Database, repair: Repair, draft: Draft) -> dict[str, Result]:
     reruns: dict[str, list[tuple[CaseRow, Assessment]]] = defaultdict(list)
     for row, assessment in cases.by_ids(db, (row.id for row in rerun_of(db, repair))):
         reruns[row.instance].append((row, assessment))
-    results = {}
+    results, ruled = {}, rulings.in_force(db)
     for name, example in repair.scope.examples.items():
-        rerun = sorted(reruns[name], key=lambda each: each[0].key)
-        unchanged = bool(rerun) and _lacks_the_edits(
-            definition_in(db, example), draft, definition_in(db, rerun[0][0].id)
-        )
-        results[name] = result_of(rerun, repair.scope.checks, unchanged=unchanged)
+        if rerun := sorted(reruns[name], key=lambda each: each[0].key):
+            old, ran = definition_in(db, example), definition_of(case_file(db, rerun[0][0].id).dossier, as_logged=True)
+            ruling = ruled.get(rerun[0][0].instance_version)
+            versions = Versions(old, drafted(old, draft), ran)
+            results[name] = result_of(repair.scope, versions, rerun, ruled_valid=bool(ruling and ruling.ruling.valid))
+        else:
+            results[name] = Result(State.AWAITING, "No episode of this version has been imported.")
     return results
 
 
 def definition_in(db: Database, episode_id: str) -> Definition:
     return definition_of(case_file(db, episode_id).dossier)
-
-
-def _lacks_the_edits(old: Definition, draft: Draft, ran: Definition) -> bool:
-    """An edit to something that this harness does not log, such as its grader's code, cannot be held against it."""
-    edits = changed_fields(old, drafted(old, draft))
-    logged = [field for field in edits if getattr(ran, field) is not None]
-    return bool(logged) and logged == edits and not changed_fields(old, replace(ran, version=old.version))

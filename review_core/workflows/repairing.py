@@ -98,9 +98,9 @@ def _rate_changes(db: Database, repair: Repair) -> list[RateChange]:
 def open_repair(workspace: Workspace, actor: Actor, subject: Subject, rationale: str) -> int:
     name = actor.sign(Role.ADJUDICATOR, ACTION)
     require_rationale(rationale)
-    # The definition is read from the latest version, and from an episode that shows the fault if there is one.
+    # The definition is read from an episode that shows the fault if there is one, and then from the latest version.
     affected = {row.id for fault in subject.faults for row in fault.affected}
-    ordered = sorted(subject.rows, key=lambda row: (versions.number_of(row.version) or ((), ""), row.id in affected))
+    ordered = sorted(subject.rows, key=lambda row: (row.id in affected, versions.number_of(row.version) or ((), "")))
     examples = {row.instance: row.id for row in ordered}
     scope = Scope(
         benchmark=subject.benchmark,
@@ -108,6 +108,9 @@ def open_repair(workspace: Workspace, actor: Actor, subject: Subject, rationale:
         conditions=tuple(fault.flaw.condition for fault in subject.faults),
         suggestions=tuple(fault.flaw.suggestion for fault in subject.faults),
         checks=subject.checks,
+        kinds=tuple(fault.flaw.kind for fault in subject.faults),
+        values=tuple(fault.flaw.value for fault in subject.faults if fault.flaw.value),
+        runs=tuple(sorted({row.run for row in subject.rows if row.id in affected})),
         faulty=tuple(subject.instances),
         examples=dict(sorted(examples.items())),
     )
@@ -138,7 +141,7 @@ def save_draft(
     with workspace.write() as db:
         repair = still_open(db, number)
         if seen is not None and seen != repair.drafted_at:
-            raise DraftedMeanwhile("The draft was saved again while you had it open. Save to put your edits on top.")
+            raise DraftedMeanwhile("Not saved: someone saved this draft while you had it open.")
         file = _file(db, repair)
         version = _checked_version(repair, version or file.next_version)
         current, draft = {name: each.current for name, each in file.versions.items()}, repair.draft

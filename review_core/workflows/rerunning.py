@@ -26,11 +26,14 @@ from review_core.workflows.repairing import ACTION, hand_over, repair_file, stil
 
 class Named(NamedTuple):
     episodes: int
+    others: int
     decided: int
 
     def __str__(self) -> str:
+        others = f" It holds {counted(self.others, 'episode')} of other instances, which are not counted."
         left = f" Decisions on {self.decided:,} of them stay with the records as imported; make them again."
-        return f"Recorded {counted(self.episodes, 'episode')} under the draft's version.{left if self.decided else ''}"
+        recorded = f"Recorded {counted(self.episodes, 'episode')} under the draft's version."
+        return recorded + (left if self.decided else "") + (others if self.others else "")
 
 
 def past_imports(workspace: Workspace) -> list[Import]:
@@ -39,7 +42,7 @@ def past_imports(workspace: Workspace) -> list[Import]:
 
 
 def name_rerun(workspace: Workspace, actor: Actor, number: int, named: Collection[int], rationale: str) -> Named:
-    """Store the import's episodes of the repair's tasks again under the draft's version, as if the harness had.
+    """Store the import's episodes of the repair's instances, and their twins, again under the draft's version.
 
     Twins, witnesses, rulings and rates then keep the two versions apart, as they do for any other.
     """
@@ -55,6 +58,7 @@ def name_rerun(workspace: Workspace, actor: Actor, number: int, named: Collectio
         copies = [
             Record(_relabelled(db, record.value.episode, repair.draft.version, ids), record.path, record.file_sha256)
             for record in found
+            if record.value.episode.attack is None or record.value.episode.instance in repair.scope.examples
         ]
         known = episodes.known_ids(db, (record.value.id for record in copies))
         if not (new := [episodes.prepared(record) for record in copies if record.value.id not in known]):
@@ -65,7 +69,7 @@ def name_rerun(workspace: Workspace, actor: Actor, number: int, named: Collectio
         decided = len(ledger.decisions_on(db, ids))
     catch_up(workspace)
     judge_repairs(workspace)
-    return Named(len(new), decided)
+    return Named(len(new), len(found) - len(copies), decided)
 
 
 def _rerun_in(db: Database, repair: Repair, named: Collection[int]) -> list[Record[episodes.Stored]]:

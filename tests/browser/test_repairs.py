@@ -95,3 +95,22 @@ def test_a_ruling_is_made_from_a_case_and_shown_on_it(demo_copy, serve, page, ex
     with page.expect_download() as download:
         page.get_by_role("button", name="Exclusions as CSV").click()
     assert "**Two** readings." in download.value.path().read_text()
+
+
+def test_unsaved_edits_outlast_a_reload_and_hold_up_the_next_step(demo_copy, serve, page):
+    open_repair(page, serve(demo_copy.path), "Add the argument 'cc' to send_email")
+    page.get_by_role("tab", name="Prompts").click()
+    page.get_by_label("User's prompt").fill("Half a thought")
+    page.reload()
+    in_state(page, "open")
+    page.get_by_role("link", name="Start from the suggestion").click()
+    expect(page.locator(".diff ins").first).to_contain_text('"cc"')
+    settled(page)
+    asked = []
+    page.on("dialog", lambda dialog: (asked.append(dialog.message), dialog.dismiss()))
+    page.get_by_role("button", name="Take this step").click()
+    save_draft(page)
+    expect(page.locator(".diff ins").first).to_have_text("+Half a thought")
+    run_in_sandbox(page)
+    in_state(page, "verified")
+    assert asked == ["The draft has edits that are not saved. Take this step without them?"]

@@ -72,7 +72,9 @@ def test_superseding_keeps_the_old_episodes_decisions_and_is_repeatable(workspac
     assert (verify(workspace), before.problems) == (before, [])
 
 
-def test_an_interrupted_import_is_whole_and_resumes(workspace, load, exported):
+def test_an_interrupted_import_is_whole_and_resumes(workspace, load, exported, monkeypatch):
+    monkeypatch.setattr(checking, "_JOB", 1)
+
     def stop(doing, fraction):
         if doing.startswith("Checking") and fraction > 0:
             raise KeyboardInterrupt
