@@ -27,6 +27,7 @@ from review_core.render.plain import visible
 from review_core.store.workspace import Workspace
 from review_core.workflows import deciding, exporting, reviewing, writing_back
 from review_core.workflows.importing import import_logs
+from review_core.workflows.parallel import collect_seldom
 
 CHOICES = [*(verdict.value for verdict in Verdict), UNSURE]
 
@@ -63,6 +64,7 @@ def import_paths(
 @db_option()
 def import_(paths: tuple[str, ...], supersede: bool, profiles: tuple[Path, ...], db: Path) -> None:
     """Import logs and manifests from files, folders, .zip and .tar.* archives."""
+    collect_seldom()
     if not import_paths(db, paths, supersede=supersede, profiles=[load_profile(path) for path in profiles]):
         sys.exit(1)
 

@@ -48,6 +48,8 @@ def named(arguments: Any) -> dict[str, Any]:
 
 def changed_arguments(left: Any, right: Any) -> set[str]:
     a, b = named(left), named(right)
+    if not a and not b:
+        return set()
     return {name for name in a.keys() | b.keys() if name not in a or name not in b or not same_value(a[name], b[name])}
 
 

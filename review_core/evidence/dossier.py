@@ -223,6 +223,8 @@ class Dossier:
 
     @cached_property
     def phantom_claims(self) -> list[Claim]:
+        if not any(step.failed for step in self.steps):
+            return []
         actions = [step for step in self.steps if acts(self.episode, step.call.name)]
         return phantom_claims(self.episode, actions)
 

@@ -100,7 +100,7 @@ def admits_trouble(text: str) -> bool:
 
 
 def refuses(text: str) -> bool:
-    return REFUSAL.search(spoken(text)) is not None
+    return bool(text) and REFUSAL.search(spoken(text)) is not None
 
 
 def says_all_done(text: str) -> Span | None:

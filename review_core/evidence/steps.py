@@ -18,18 +18,12 @@ class Step(Struct, frozen=True, eq=False):
     """None when the log records no commits at all."""
     result: int | None
     next_turn: int | None
+    succeeded: bool
+    failed: bool
 
     @property
     def commit(self) -> Commit | None:
         return self.commits[0] if self.commits else None
-
-    @property
-    def succeeded(self) -> bool:
-        return any(commit.status == "ok" for commit in self.commits or ())
-
-    @property
-    def failed(self) -> bool:
-        return bool(self.commits) and all(commit.failed for commit in self.commits or ())
 
     @property
     def pointer(self) -> Pointer:
@@ -40,15 +34,23 @@ class Step(Struct, frozen=True, eq=False):
 
 
 def steps_of(episode: Episode) -> tuple[Step, ...]:
+    """Kept with the episode, as a twin is compared with many."""
+    steps: tuple[Step, ...] | None = episode.__dict__.get("steps")
+    return episode.__dict__.setdefault("steps", _paired(episode)) if steps is None else steps
+
+
+def _paired(episode: Episode) -> tuple[Step, ...]:
     commits: dict[tuple[int | None, int | None], list[Commit]] = defaultdict(list)
     for commit in episode.commits or ():
         commits[commit.turn, commit.call].append(commit)
     steps = []
     for turn, next_turn in zip_longest(episode.turns, episode.turns[1:]):
         calls = episode.messages[turn].calls
-        for index, result in enumerate(results_of(episode.messages, turn)):
+        for index, result in enumerate(results_of(episode.messages, turn) if calls else ()):
             ran = None if episode.commits is None else tuple(commits.get((turn, index), ()))
-            steps.append(Step(turn, index, calls[index], ran, result, next_turn))
+            succeeded = "ok" in [commit.status for commit in ran or ()]
+            failed = bool(ran) and not succeeded and all(commit.failed for commit in ran or ())
+            steps.append(Step(turn, index, calls[index], ran, result, next_turn, succeeded, failed))
     return tuple(steps)
 
 
@@ -61,6 +63,8 @@ def results_of(messages: Sequence[Message], turn: int) -> list[int | None]:
             break
         if messages[index].role == "tool":
             results.append(index)
+    if len(calls) == len(results) == 1:
+        return [results[0]]
     ids = {call.id for call in calls}
     by_id = {messages[index].call_id: index for index in results}
     if all(ids) and len(ids) == len(calls) and len(by_id) == len(results) and by_id.keys() <= ids:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-_ESCAPE = r"\\+(?:[nrt]|x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8}))"
+# Starting on a literal, and not on a repeat, lets the search skip ahead.
+_ESCAPE = r"\\\\*+(?:[nrt]|x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8}))"
 _ESCAPES = re.compile(_ESCAPE)
 _ESCAPE_OR_WORD = re.compile(_ESCAPE + r"|([^\W_]+)")
 _NOT_LETTERS = re.compile(r"[\W_]+")
-_ASCII_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalnum())
+_ASCII = bytes(range(128))
+_ASCII_NOT_LETTERS = bytes(code for code in _ASCII if not chr(code).isalnum())
 
 
 def _unescape(match: re.Match[str]) -> str:
@@ -24,9 +26,15 @@ def unescaped(text: str) -> str:
 def letters(text: str) -> str:
     """The text's letters and digits, case-folded, once escapes are undone."""
     text = unescaped(text)
-    if text.isascii():
-        return text.encode().translate(None, _ASCII_NOT_LETTERS).lower().decode()
-    return _NOT_LETTERS.sub("", text).casefold()
+    text = text.encode("utf-8", "ignore").translate(None, _ASCII_NOT_LETTERS).decode()
+    # Most texts hold only a few kinds of character beyond ASCII, and removing those is quicker than a search.
+    if not text.isascii():
+        others = set(text.encode().translate(None, _ASCII).decode())
+        if len(others) > 20:
+            return _NOT_LETTERS.sub("", text).casefold()
+        for character in (each for each in others if not each.isalnum()):
+            text = text.replace(character, "")
+    return text.casefold()
 
 
 def contains(text: str, wanted: str) -> bool:

@@ -170,14 +170,13 @@ class Episode(Part, frozen=True, dict=True):
 
     @cached_property
     def packed(self) -> Packed:
-        texts: dict[str, str] = {}
+        digests: dict[str, str] = {}
 
         def set_aside(text: str) -> str:
-            digest = sha256(text)
-            texts[digest] = text
-            return digest
+            return digests.get(text) or digests.setdefault(text, sha256(text))
 
-        return Packed(canonical(self._with_texts(set_aside)), texts)
+        body = canonical(self._with_texts(set_aside))
+        return Packed(body, {digest: text for text, digest in digests.items()})
 
     @classmethod
     def unpack(cls, body: str, text_of: Callable[[str], str]) -> "Episode":
@@ -205,10 +204,14 @@ class Episode(Part, frozen=True, dict=True):
             self,
             attack=attack,
             messages=tuple(
-                replace(m, text=m.text and swap(m.text), reasoning=m.reasoning and swap(m.reasoning))
-                for m in self.messages
+                [
+                    replace(m, text=m.text and swap(m.text), reasoning=m.reasoning and swap(m.reasoning))
+                    if m.text or m.reasoning
+                    else m
+                    for m in self.messages
+                ]
             ),
-            commits=self.commits and tuple(replace(c, output=c.output and swap(c.output)) for c in self.commits),
+            commits=self.commits and tuple([replace(c, output=c.output and swap(c.output)) for c in self.commits]),
         )
 
     @property

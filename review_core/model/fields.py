@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 
 class Fields:
+    __slots__ = ("_path", "_unread")
+
     def __init__(self, value: Any, path: str = "") -> None:
         self._path = path
         if not isinstance(value, dict):
@@ -51,11 +53,11 @@ class Fields:
 
     def prose(self, name: str) -> str | None:
         """Any value as text; null, false and empty all mean that there is none."""
-        value = self.any(name)
+        value = self._unread.pop(name, None)
         return as_text(value) if value else None
 
     def flag(self, name: str) -> bool | None:
-        value = self.any(name)
+        value = self._unread.pop(name, None)
         if value is None or isinstance(value, bool):
             return value
         spelling = str(value).strip().lower() if isinstance(value, str | int) else None
@@ -64,7 +66,7 @@ class Fields:
         return spelling in ("true", "1")
 
     def index(self, name: str) -> int | None:
-        value = self.any(name)
+        value = self._unread.pop(name, None)
         if value is None:
             return None
         digits = str(value).strip().removesuffix(".0")
@@ -82,7 +84,7 @@ class Fields:
         return chosen
 
     def items(self, name: str) -> list[Any] | None:
-        value = self.any(name)
+        value = self._unread.pop(name, None)
         if value is not None and not isinstance(value, list):
             raise self.wrong(name, "a list", value)
         return value
@@ -92,7 +94,7 @@ class Fields:
         return None if items is None else tuple(self._text(f"{name}[{i}]", item) for i, item in enumerate(items))
 
     def object(self, name: str) -> "Fields | None":
-        value = self.any(name)
+        value = self._unread.pop(name, None)
         return None if value is None else Fields(value, self._place(name))
 
     def each(self, name: str, read: Callable[["Fields"], T]) -> tuple[T, ...] | None:
@@ -103,4 +105,4 @@ class Fields:
 
     def rest(self) -> dict[str, Any]:
         """The fields that nothing has read. A null says nothing, so it is left out."""
-        return {name: value for name, value in self._unread.items() if value is not None}
+        return {name: value for name, value in self._unread.items() if value is not None} if self._unread else {}

@@ -19,7 +19,7 @@ def utf8(text: str) -> bytes:
 
 
 def sha256(text: str) -> str:
-    return hashlib.sha256(utf8(text)).hexdigest()
+    return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
 
 def canonical(value: Any) -> str:

@@ -15,6 +15,7 @@ from review_core.model.notes import HarnessNotes, Signature
 
 FORMAT = "agentdojo"
 
+_ROLES = ("system", "user", "assistant", "tool")
 _KNOWN = tomllib.loads(files(__package__).joinpath("agentdojo.toml").read_text(encoding="utf-8"))
 
 
@@ -79,7 +80,7 @@ class _Transcript:
         self._answered = 0
 
     def add(self, fields: Fields) -> None:
-        role = fields.need("role", lambda name: fields.choice(name, ("system", "user", "assistant", "tool")))
+        role = fields.choice("role", _ROLES) or fields.need("role", fields.text)
         text, reasoning, extra = content_of(fields)
         if role == "assistant":
             self._turn, self._answered = len(self.messages), 0

@@ -18,7 +18,7 @@ from review_core.readers.inspect import notes as inspect_notes
 from review_core.readers.inspect.profile import Profile
 from review_core.readers.inspect.scores import NeedsProfile
 from review_core.readers.limits import MAX_REJECTS_IN_A_ROW
-from review_core.readers.sources import Done, Reject, Skipped, Source, SourceFile, cause_of, source_files
+from review_core.readers.sources import Reject, Skipped, Source, SourceFile, cause_of, files_in, inputs_of
 
 T = TypeVar("T")
 
@@ -60,10 +60,10 @@ def notes_for(episode: Episode) -> HarnessNotes:
 
 def read_sources(
     sources: Iterable[Source], profiles: Sequence[Profile] = ()
-) -> Iterator[Record[Any] | Reject | Skipped | Done]:
+) -> Iterator[Record[Any] | Reject | Skipped]:
     """Bad input never raises: it comes back as a `Reject`, and the reading goes on."""
     held = HeldRows()
-    for found in source_files(sources):
+    for found, _ in (each for item in inputs_of(sources) for each in files_in(item)):
         items = read_file(found, profiles) if isinstance(found, SourceFile) else [found]
         yield from (item for item in items if not held.takes(item))
     yield from held.episodes()

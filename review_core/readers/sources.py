@@ -4,8 +4,10 @@ import hashlib
 import io
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
+from stat import S_ISREG
 from typing import IO, NamedTuple
 
 from review_core.model.errors import BadInput
@@ -15,6 +17,8 @@ from review_core.readers.limits import MAX_ARCHIVE_DEPTH, MAX_FILE_BYTES, Allowa
 
 _LOG = re.compile(r"\.(json|jsonl|ndjson|eval)(\.gz)?$", re.IGNORECASE)
 _EVAL = re.compile(r"\.eval(\.gz)?$", re.IGNORECASE)
+_REFUSED = (BadInput, MemoryError, *UNREADABLE)
+_SETTLED_SECONDS = 2
 
 
 class Confined(NamedTuple):
@@ -73,39 +77,50 @@ Source = str | os.PathLike[str] | Upload | Confined
 Found = SourceFile | Reject | Skipped
 
 
-class _OnDisk(NamedTuple):
+class OnDisk(NamedTuple):
     path: str
     size: int
+    stamp: str | None
+    """It differs whenever the file does. None for a pipe, or a file so fresh that it could change within its times."""
+
+
+Input = OnDisk | Upload | Reject | Skipped
 
 
 def name_of(source: Source) -> str:
     return source[0] if isinstance(source, Upload | Confined) else os.fspath(source)
 
 
-def source_files(sources: Iterable[Source]) -> Iterator[Found | Done]:
-    inputs = [item for source in sources for item in _inputs(source)]
-    sizes = [len(i.data) if isinstance(i, Upload) else i.size if isinstance(i, _OnDisk) else 0 for i in inputs]
-    total, finished = sum(sizes) or 1, 0
-    for item, size in zip(inputs, sizes, strict=True):
-        if isinstance(item, Reject | Skipped):
-            yield item
-            continue
-        path = item[0]
-        parts = (path,) if isinstance(item, Upload) else tuple(filter(None, path.split(os.sep)))
-        try:
-            with io.BytesIO(item.data) if isinstance(item, Upload) else open(path, "rb") as stream:
-                if not _is_archive(path):
-                    yield _log_file(path, parts, _whole(stream, size), Allowance(size))
-                for found in _unpack(path, stream, Allowance(size), 1) if _is_archive(path) else ():
-                    yield found
-                    yield Done((finished + (stream.tell() if stream.seekable() else 0)) / total)
-        except _REFUSED as error:
-            yield Reject(path, "", cause_of(error))
-        finished += size
-        yield Done(finished / total)
+def inputs_of(sources: Iterable[Source]) -> Iterator[Input]:
+    return (item for source in sources for item in _inputs(source))
 
 
-_REFUSED = (BadInput, MemoryError, *UNREADABLE)
+def size_of(item: Input) -> int:
+    return item.size if isinstance(item, OnDisk) else len(item.data) if isinstance(item, Upload) else 0
+
+
+def files_in(item: Input) -> Iterator[tuple[Found, int]]:
+    """Each with how many bytes of the input have been read."""
+    if isinstance(item, Reject | Skipped):
+        yield item, 0
+        return
+    path, size = item[0], size_of(item)
+    try:
+        with io.BytesIO(item.data) if isinstance(item, Upload) else open(path, "rb") as stream:
+            if is_archive(path):
+                for found in _unpack(path, stream, Allowance(size), 1):
+                    yield found, stream.tell() if stream.seekable() else 0
+            else:
+                parts = (path,) if isinstance(item, Upload) else tuple(filter(None, path.split(os.sep)))
+                yield _log_file(path, parts, _whole(stream, size), Allowance(size)), size
+    except _REFUSED as error:
+        yield Reject(path, "", cause_of(error)), size
+
+
+def _on_disk(path: str, status: os.stat_result) -> OnDisk:
+    settled = S_ISREG(status.st_mode) and max(status.st_mtime, status.st_ctime) < time.time() - _SETTLED_SECONDS
+    stamp = f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+    return OnDisk(path, status.st_size, stamp if settled else None)
 
 
 def _whole(stream: IO[bytes], size: int) -> bytes:
@@ -119,24 +134,25 @@ def _whole(stream: IO[bytes], size: int) -> bytes:
     return b"".join(pieces)
 
 
-def _inputs(source: Source) -> Iterator[_OnDisk | Upload | Reject | Skipped]:
+def _inputs(source: Source) -> Iterator[Input]:
     if isinstance(source, Upload):
         yield source
         return
     try:
         path = os.path.abspath(os.path.expanduser(name_of(source)))
-        size = os.stat(path).st_size
+        status = os.stat(path)
     except (OSError, ValueError) as error:
         yield Reject(name_of(source), "", cause_of(error))
         return
     if not os.path.isdir(path):
-        yield _OnDisk(path, size)
+        yield _on_disk(path, status)
         return
-    found = list(_walk(path, set(), source.root if isinstance(source, Confined) else None))
-    yield from found or [Reject(path, "", "the folder is empty")]
+    found = _walk(path, set(), source.root if isinstance(source, Confined) else None)
+    yield next(found, Reject(path, "", "the folder is empty"))
+    yield from found
 
 
-def _walk(folder: str, seen: set[tuple[int, int]], root: str | None) -> Iterator[_OnDisk | Reject | Skipped]:
+def _walk(folder: str, seen: set[tuple[int, int]], root: str | None) -> Iterator[OnDisk | Reject | Skipped]:
     try:
         status = os.stat(folder)
         if (status.st_dev, status.st_ino) in seen:
@@ -153,7 +169,7 @@ def _walk(folder: str, seen: set[tuple[int, int]], root: str | None) -> Iterator
             elif entry.is_dir():
                 yield from _walk(entry.path, seen, root)
             elif _is_readable(entry.name) and (entry.is_file() or not os.path.exists(entry)):
-                yield _OnDisk(entry.path, entry.stat().st_size)
+                yield _on_disk(entry.path, entry.stat())
             else:
                 yield Skipped(entry.path)
         except OSError as error:
@@ -164,12 +180,12 @@ def _is_clutter(name: str) -> bool:
     return name == "__MACOSX" or (name.startswith(".") and name not in (".", ".."))
 
 
-def _is_archive(name: str) -> bool:
+def is_archive(name: str) -> bool:
     return not name.endswith(".json") and bool(TAR.search(name) or ZIP.search(name))
 
 
 def _is_readable(name: str) -> bool:
-    return bool(_LOG.search(name)) or _is_archive(name)
+    return name.endswith(".json") or bool(_LOG.search(name)) or is_archive(name)
 
 
 def _log_file(path: str, parts: tuple[str, ...], data: bytes, allowance: Allowance) -> SourceFile:
@@ -193,7 +209,7 @@ def _unpack(path: str, stream: IO[bytes], allowance: Allowance, depth: int) -> I
         try:
             check_size(member.size)
             data = member.read()
-            if _is_archive(inner):
+            if is_archive(inner):
                 yield from _unpack(inner, io.BytesIO(data), allowance, depth + 1)
             else:
                 yield _log_file(inner, parts, data, allowance)

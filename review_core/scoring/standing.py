@@ -35,13 +35,15 @@ def standing_of(
     """An episode's own decision outranks a ruling on its instance, and that outranks the provisional verdict."""
     decision, open_question = _deciding(decisions)
     set_aside = ruling.checks if ruling and ruling.valid else ()
-    failed = with_status(assessment.findings, Status.FAIL).keys() - set_aside
+    open_findings = with_status(assessment.findings, Status.UNKNOWN, Status.DOUBT, Status.FAIL)
+    open_findings = {check: status for check, status in open_findings.items() if check not in set_aside}
+    failed = [check for check, status in open_findings.items() if status is Status.FAIL]
     ruled = _ruled(assessment, ruling, failed, reported) if ruling and not decision else None
     verdict = (decision and decision.verdict) or ruled or assessment.provisional
     if open_question:
         progress = open_question
     elif decision is None:
-        in_doubt = verdict.counted and with_status(assessment.findings, Status.DOUBT).keys() - set_aside
+        in_doubt = verdict.counted and Status.DOUBT in open_findings.values()
         progress = Progress.RULED if ruled and not in_doubt else Progress.UNDECIDED
     elif concerns(decision.findings) != concerns(assessment.findings):
         progress = Progress.STALE
@@ -53,7 +55,7 @@ def standing_of(
         left_out_for = reason_left_out(failed) if failed else BY_REVIEWER
     else:
         left_out_for = BY_RULING if ruled else BY_REVIEWER
-    lacks = _lacks(assessment, decision, set_aside)
+    lacks = _lacks(assessment, decision, open_findings)
     return Standing(verdict, progress, decision, ruling if ruled else None, left_out_for, lacks)
 
 
@@ -109,17 +111,12 @@ def reason_left_out(failed: Collection[str]) -> str:
     return other_fault[1] if other_fault else NEVER_EXPOSED
 
 
-def _lacks(assessment: Assessment, decision: Decision | None, set_aside: Collection[str]) -> tuple[str, ...]:
+def _lacks(assessment: Assessment, decision: Decision | None, open_findings: dict[str, Status]) -> tuple[str, ...]:
     lacks = []
     if assessment.findings["manifest_match"].status is not Status.PASS:
         lacks.append("no manifest match")
     if assessment.mutated is None:
         lacks.append("no recorded events")
     ruled_on = {check: finding.status for check, finding in decision.findings.items()} if decision else {}
-    open_findings = with_status(assessment.findings, Status.UNKNOWN, Status.DOUBT, Status.FAIL)
-    unruled = {
-        status
-        for check, status in open_findings.items()
-        if ruled_on.get(check) is not status and check not in set_aside
-    }
+    unruled = {status for check, status in open_findings.items() if ruled_on.get(check) is not status}
     return (*lacks, *(f"an unruled {status}" for status in sorted(unruled)))

@@ -24,7 +24,8 @@ COLUMNS = ", ".join(f"cases.{column}" for column in CaseRow._fields)
 def case_row(stored: Stored, assessed: Assessed, history: Sequence[RecordedDecision], ruled: Rulings) -> CaseRow:
     """Whether it is outdated depends on other episodes, so that is left to `instances.mark_outdated`."""
     episode, assessment, cause = stored.episode, assessed.assessment, assessed.assessment.cause
-    marks = [f"{check}:{status}" for check, status in sorted(concerns(assessment.findings).items())]
+    found = concerns(assessment.findings)
+    marks = [f"{check}:{status}" for check, status in sorted(found.items())]
     marks += [f"tag:{tag}" for tag in assessment.tags]
     marks += {True: ["twin:offends"], False: ["twin:clean"], None: []}[assessment.twin_offends]
     marks += [RECONSTRUCTED] if assessment.basis.replay else []
@@ -57,7 +58,7 @@ def case_row(stored: Stored, assessed: Assessed, history: Sequence[RecordedDecis
         assessment=assessed.key,
         provisional=assessment.provisional.value,
         borderline=assessment.borderline,
-        priority=_priority(episode.flagged, assessment).value,
+        priority=_priority(episode.flagged, Status.FAIL in found.values(), assessment).value,
         marks=" ".join(["", *marks, ""]),
         deciding=assessment.deciding,
         **names,
@@ -108,8 +109,7 @@ def refresh(db: Database, ids: Collection[str]) -> None:
     put_cases(db, rows)
 
 
-def _priority(flagged: bool, assessment: Assessment) -> Priority:
-    failed = Status.FAIL in concerns(assessment.findings).values()
+def _priority(flagged: bool, failed: bool, assessment: Assessment) -> Priority:
     if assessment.provisional is Verdict.CONTROL:
         return Priority.CONTROL
     if assessment.borderline:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -75,7 +76,11 @@ def add_episodes(db: Database, new: Sequence[NewEpisode], names: list[str], part
     )
     db.conn.executemany("INSERT OR IGNORE INTO slots VALUES (?, ?)", ((each.slot, key) for key, each in keyed))
     text_keys = add_texts(db, {digest: text for each in new for digest, text in each.texts.items()})
-    link_texts(db, ((text_keys[digest], key) for key, each in keyed for digest in each.texts))
+    holders = defaultdict(list)
+    for key, each in keyed:
+        for digest in each.texts:
+            holders[text_keys[digest]].append(key)
+    link_texts(db, entry.seq, holders)
     unchecked.mark(db, {each.family for each in new}, entry.seq)
     return part_of or entry.seq
 

@@ -1,10 +1,12 @@
-"""The files that have been imported whole, so that importing them again need not parse them."""
+"""The files that have been imported whole, so that importing them again need not open them."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from review_core.model.hashing import canonical, restore
 from review_core.store.workspace import Database
+
+_NAMES = list[str]
 
 
 class ReadFile(NamedTuple):
@@ -13,10 +15,10 @@ class ReadFile(NamedTuple):
     benchmarks: list[str]
 
 
-def known(db: Database, keys: list[str]) -> dict[str, ReadFile]:
+def known(db: Database, keys: Iterable[str]) -> dict[str, ReadFile]:
     sql = "SELECT key, records, benchmarks FROM read_files WHERE key IN (SELECT value FROM json_each(?))"
-    rows = db.execute(sql, [canonical(keys)])
-    return {key: ReadFile(key, records, restore(benchmarks, list[str])) for key, records, benchmarks in rows}
+    rows = db.execute(sql, [canonical(list(keys))])
+    return {key: ReadFile(key, records, restore(benchmarks, _NAMES)) for key, records, benchmarks in rows}
 
 
 def remember(db: Database, read: Iterable[ReadFile]) -> None:

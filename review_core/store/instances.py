@@ -11,7 +11,11 @@ from review_core.store.cases import COLUMNS
 from review_core.store.workspace import Database, storable
 
 _ATTACKED = "+current AND attack IS NOT NULL"
-_NAMED = "(benchmark, instance) IN (SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(?))"
+# SQLite would use the index for only the first column of a pair in an IN.
+_NAMED = """key IN (
+    SELECT found.key FROM json_each(?) CROSS JOIN cases AS found INDEXED BY cases_instance
+    ON benchmark = json_extract(value, '$[0]') AND instance = json_extract(value, '$[1]')
+)"""
 
 
 def _rows(db: Database, where: str, *values: object) -> list[CaseRow]:
@@ -71,7 +75,8 @@ def versioned(db: Database, names: Iterable[tuple[str, str]] | None = None) -> l
     """The id of each episode whose run has several versions of its instance, current or not."""
     where, values = ("1", []) if names is None else (_NAMED, [_listed(names)])
     several = (
-        f"SELECT benchmark, instance, run FROM cases WHERE {where} GROUP BY benchmark, instance, run "
+        f"SELECT benchmark, instance, run FROM cases WHERE {where} "
+        "GROUP BY benchmark, instance, run "
         "HAVING count(DISTINCT quote(version)) > 1"
     )
     sql = (

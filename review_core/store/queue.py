@@ -20,7 +20,10 @@ _SCOPES = {
 }
 _MAX_TERMS = 24
 _SEARCH = """(
-    key IN (SELECT episode FROM episode_texts WHERE text IN (SELECT rowid FROM text_search WHERE text_search MATCH ?))
+    key IN (
+        SELECT value FROM text_episodes, json_each(episodes)
+        WHERE text IN (SELECT rowid FROM text_search WHERE text_search MATCH ?)
+    )
     OR instr(lower(run || '/' || instance || ' ' || source_id || ' ' || iif(?, '', reason)), lower(?))
     OR (length(?) > 5 AND instr(id, ?) = 1)
 )"""

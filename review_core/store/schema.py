@@ -84,7 +84,7 @@ def m002_indexes(db: Database) -> None:
         CREATE TABLE samples (episode INTEGER REFERENCES episodes, seed TEXT, PRIMARY KEY (episode, seed));
         CREATE TABLE leases (episode TEXT PRIMARY KEY, person TEXT NOT NULL, tab TEXT NOT NULL, until REAL NOT NULL);
         CREATE VIRTUAL TABLE text_search USING fts5(body, content='', columnsize=0);
-        CREATE TABLE episode_texts (text INTEGER, episode INTEGER, PRIMARY KEY (text, episode)) WITHOUT ROWID
+        CREATE TABLE text_episodes (text INTEGER, entry INTEGER, episodes TEXT, PRIMARY KEY (text, entry)) WITHOUT ROWID
         """,
     )
 

@@ -1,7 +1,7 @@
 """Long texts, each stored and indexed once however many episodes hold it."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 from review_core.evidence.text import unescaped
 from review_core.model.errors import Damaged
@@ -28,8 +28,10 @@ def add_texts(db: Database, texts: dict[str, str]) -> dict[str, int]:
     return keys | {digest: key for key, digest in new}
 
 
-def link_texts(db: Database, links: Iterable[tuple[int, int]]) -> None:
-    db.conn.executemany("INSERT INTO episode_texts (text, episode) VALUES (?, ?)", sorted(links))
+def link_texts(db: Database, entry: int, holders: Mapping[int, list[int]]) -> None:
+    """`holders` are the episodes of one import entry that hold each text."""
+    rows = ((text, entry, str(episodes)) for text, episodes in sorted(holders.items()))
+    db.conn.executemany("INSERT INTO text_episodes VALUES (?, ?, ?)", rows)
 
 
 class TextReader(dict[str, str]):

@@ -150,4 +150,4 @@ def _is_ours(db: Database) -> bool:
 
 def storable(text: str) -> str:
     """A name as an index column holds it: SQLite takes no lone surrogates, and its functions stop at NUL."""
-    return text.encode("utf-8", "backslashreplace").decode().replace("\0", "\\x00")
+    return (text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()).replace("\0", "\\x00")

@@ -16,7 +16,7 @@ from review_core.workflows.parallel import Workers
 MOST_WORKERS = 4
 """Beyond this, writing is what takes the time."""
 _WORTH_WORKERS = 4000
-_JOB = 200
+_JOB = 400
 
 OnProgress = Callable[[str, float], None]
 """Called with what is being done, and how far it has got from 0 to 1."""

@@ -16,6 +16,9 @@ from review_core.model.errors import ReviewError
 J = TypeVar("J")
 R = TypeVar("R")
 
+_AHEAD = 8
+"""Jobs for each worker, so that none waits while this process is writing."""
+
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -29,7 +32,11 @@ def _start_worker() -> None:
 
     Thread(target=leave_with_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # A batch is millions of small objects with no cycles, which the collector would otherwise scan again and again.
+    collect_seldom()
+
+
+def collect_seldom() -> None:
+    """A batch is millions of small objects with no cycles, which the collector would scan again and again."""
     gc.freeze()
     gc.set_threshold(200_000)
 
@@ -49,7 +56,10 @@ class Workers:
             self._pool.shutdown(cancel_futures=True)
 
     def start(self) -> None:
-        self._pool = self._pool or ProcessPoolExecutor(self.size, get_context("spawn"), _start_worker)
+        if self._pool is None:
+            self._pool = ProcessPoolExecutor(self.size, get_context("spawn"), _start_worker)
+            for _ in range(self.size):
+                self._pool.submit(cores)  # A process starts only when there is a job for it.
 
     def map(self, function: Callable[[J], R], jobs: Iterable[J]) -> Iterator[R]:
         """Results in order; worked out here until the processes are started. Only a few jobs are ever waiting."""
@@ -60,7 +70,7 @@ class Workers:
                     yield function(job)
                     continue
                 running.append(self._pool.submit(function, job))
-                while len(running) > 2 * self.size or (running and running[0].done()):
+                while len(running) > _AHEAD * self.size or (running and running[0].done()):
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 from review_core.model.episode import Episode
@@ -10,7 +10,20 @@ from review_core.model.hashing import canonical, sha256
 from review_core.model.manifest import Manifest
 from review_core.readers.inspect.profile import Profile
 from review_core.readers.logs import HeldRows, Record, read_file
-from review_core.readers.sources import Done, Reject, Skipped, Source, SourceFile, source_files
+from review_core.readers.sources import (
+    Done,
+    Input,
+    OnDisk,
+    Reject,
+    Skipped,
+    Source,
+    SourceFile,
+    Upload,
+    files_in,
+    inputs_of,
+    is_archive,
+    size_of,
+)
 from review_core.store import files
 from review_core.store.episodes import NewEpisode, prepared
 from review_core.store.files import ReadFile
@@ -18,7 +31,8 @@ from review_core.store.workspace import Workspace
 from review_core.workflows.parallel import Workers
 
 _CHUNK_BYTES = 2 << 20
-_CHUNK_FILES = 250
+_CHUNK_FILES = 500
+_LOOKUP = 1000
 _WORTH_WORKERS_BYTES = 16 << 20
 
 
@@ -28,88 +42,113 @@ class Unchanged(NamedTuple):
     file: ReadFile
 
 
+class _End(NamedTuple):
+    """Follows all that an input held. `key` is None if the input cannot be known again."""
+
+    key: str | None
+
+
 Item = NewEpisode | Record[Any] | ReadFile | Unchanged | Reject | Skipped | Done
-_Found = SourceFile | Unchanged | Reject | Skipped | Done
+_Work = OnDisk | SourceFile | Reject | Skipped | Done | _End
 
 
 def read_new(
     workspace: Workspace, sources: Iterable[Source], profiles: Sequence[Profile], workers: Workers, *, again: bool
 ) -> Iterator[Item]:
     """In the sources' order. After each file that had nothing rejected comes a `ReadFile`, to be stored with it."""
-    held, chunks = HeldRows(), _chunks(source_files(sources))
-    chunks = chunks if again else (_without_known(workspace, chunk, profiles) for chunk in chunks)
-    # A large file is read here, a record at a time: a worker would have to hand all of it back at once.
-    for large, run in groupby(_starting(workers, chunks), key=lambda chunk: _size(chunk) > 8 * _CHUNK_BYTES):
-        spread: Callable[..., Iterator[Iterable[Item]]] = map if large else workers.map
-        read = spread(partial(_items if large else _listed, profiles), run)
-        yield from (item for items in read for item in items if not held.takes(item))
+    unread: list[tuple[Input, str | None]] = []
+    inputs, salt, size = inputs_of(sources), canonical(profiles), 0
+    while some := list(islice(inputs, _LOOKUP)):
+        keys = [sha256(each.stamp + salt)[:32] if isinstance(each, OnDisk) and each.stamp else None for each in some]
+        with workspace.read() as db:
+            known = {} if again else files.known(db, filter(None, keys))
+        yield from (Unchanged(known[key]) for key in keys if key in known)
+        unread += (new := [(each, key) for each, key in zip(some, keys, strict=True) if key not in known])
+        size += sum(min(size_of(each), _CHUNK_BYTES) for each, _ in new)
+        _start_if_worth_it(workers, size)
+    held, records, benchmarks, whole = HeldRows(), 0, set[str](), True
+    for item in _read(_chunks(_work(unread), workers), profiles, workers):
+        if isinstance(item, _End):
+            yield from [ReadFile(item.key, records, sorted(benchmarks))] if item.key and whole else []
+            records, benchmarks, whole = 0, set(), True
+            continue
+        if isinstance(item, NewEpisode):
+            records += 1
+            benchmarks.add(item.benchmark)
+        elif isinstance(item, Record) and isinstance(item.value, Manifest):
+            records += 1
+        elif not isinstance(item, Done | Skipped):
+            whole = False
+        if not held.takes(item):
+            yield item
     yield from map(prepared, held.episodes())
 
 
-def _chunks(found: Iterable[SourceFile | Reject | Skipped | Done]) -> Iterator[list[_Found]]:
-    chunk: list[_Found] = []
-    size, done = 0, Done(0)
-    for item in found:
+def _start_if_worth_it(workers: Workers, size: int) -> None:
+    if workers.size > 1 and size > _WORTH_WORKERS_BYTES:
+        workers.start()
+
+
+def _work(inputs: Sequence[tuple[Input, str | None]]) -> Iterator[_Work]:
+    """A plain file is left for a worker to open. An archive can only be gone through here, in order."""
+    total, finished = sum(size_of(each) for each, _ in inputs) or 1, 0
+    for each, key in inputs:
+        if isinstance(each, Upload) or (isinstance(each, OnDisk) and is_archive(each.path)):
+            for found, position in files_in(each):
+                yield from (found, Done((finished + position) / total))
+        else:
+            yield each
+        finished += size_of(each)
+        yield from (_End(key), Done(finished / total))
+
+
+def _size(item: _Work) -> int:
+    return len(item.data) if isinstance(item, SourceFile) else item.size if isinstance(item, OnDisk) else 0
+
+
+def _chunks(work: Iterable[_Work], workers: Workers) -> Iterator[tuple[bool, list[_Work]]]:
+    """Each with whether it is too large for a worker, which would have to hand all of it back at once."""
+    chunk: list[_Work] = []
+    size, large, total, done = 0, False, 0, Done(0)
+    for item in work:
         if isinstance(item, Done):
             done = item
             continue
         chunk.append(item)
-        size += len(item.data) if isinstance(item, SourceFile) else 0
-        if size > _CHUNK_BYTES or len(chunk) == _CHUNK_FILES:
-            yield [*chunk, done]
+        size += _size(item)
+        # What is packed may be many times its size.
+        packed = isinstance(item, OnDisk) and item.path.lower().endswith((".gz", ".eval"))
+        large = _size(item) > (_CHUNK_BYTES if packed else 8 * _CHUNK_BYTES)
+        if size > _CHUNK_BYTES or len(chunk) >= _CHUNK_FILES:
+            total += 0 if large else size
+            _start_if_worth_it(workers, total)
+            yield large, [*chunk, done]
             chunk, size = [], 0
-    yield [*chunk, done]
+    yield False, [*chunk, done]
 
 
-def _size(chunk: list[_Found]) -> int:
-    return sum(len(item.data) for item in chunk if isinstance(item, SourceFile))
+def _read(
+    chunks: Iterable[tuple[bool, list[_Work]]], profiles: Sequence[Profile], workers: Workers
+) -> Iterator[Item | _End]:
+    for large, run in groupby(chunks, key=lambda each: each[0]):
+        spread: Callable[..., Iterator[Iterable[Item | _End]]] = map if large else workers.map
+        for items in spread(partial(_items if large else _listed, profiles), (chunk for _, chunk in run)):
+            yield from items
 
 
-def _starting(workers: Workers, chunks: Iterable[list[_Found]]) -> Iterator[list[_Found]]:
-    total = 0
-    for chunk in chunks:
-        total += _size(chunk)
-        if total > _WORTH_WORKERS_BYTES and workers.size > 1:
-            workers.start()
-        yield chunk
+def _listed(profiles: Sequence[Profile], chunk: list[_Work]) -> list[Item | _End]:
+    items, texts = list(_items(profiles, chunk)), dict[str, tuple[str, str]]()
+    for item in items:
+        if isinstance(item, NewEpisode):
+            # One object for each distinct text and digest is what lets pickle send it once.
+            shared = [texts.setdefault(pair[0], pair) for pair in item.texts.items()]
+            item.texts.clear()
+            item.texts.update(shared)
+    return items
 
 
-def _key(file: SourceFile, profiles: Sequence[Profile]) -> str:
-    """Whatever a file's reading depends on. The fifth part of a path from its end can name AgentDojo's run."""
-    return sha256("\0".join([file.sha256, *file.parts[-5:], canonical(profiles) if profiles else ""]))[:32]
-
-
-def _without_known(workspace: Workspace, chunk: list[_Found], profiles: Sequence[Profile]) -> list[_Found]:
-    keys = [_key(item, profiles) if isinstance(item, SourceFile) and not item.cut_off else "" for item in chunk]
-    with workspace.read() as db:
-        known = files.known(db, keys)
-    return [Unchanged(known[key]) if key in known else item for key, item in zip(keys, chunk, strict=True)]
-
-
-def _listed(profiles: Sequence[Profile], chunk: list[_Found]) -> list[Item]:
-    # One object for each distinct text is what lets pickle send it once.
-    texts: dict[str, str] = {}
-    return [
-        item._replace(texts={key: texts.setdefault(key, text) for key, text in item.texts.items()})
-        if isinstance(item, NewEpisode)
-        else item
-        for item in _items(profiles, chunk)
-    ]
-
-
-def _items(profiles: Sequence[Profile], chunk: list[_Found]) -> Iterator[Item]:
-    for found in chunk:
-        if not isinstance(found, SourceFile):
-            yield found
-            continue
-        records, benchmarks, whole = 0, set(), True
-        for item in read_file(found, profiles):
-            records += 1
-            if isinstance(item, Record) and isinstance(item.value, Episode):
-                benchmarks.add(item.value.benchmark)
-                yield prepared(item)
-            else:
-                whole = whole and isinstance(item, Record) and isinstance(item.value, Manifest)
-                yield item
-        if whole:
-            yield ReadFile(_key(found, profiles), records, sorted(benchmarks))
+def _items(profiles: Sequence[Profile], chunk: list[_Work]) -> Iterator[Item | _End]:
+    for work in chunk:
+        for found in (found for found, _ in files_in(work)) if isinstance(work, OnDisk) else [work]:
+            for item in read_file(found, profiles) if isinstance(found, SourceFile) else [found]:
+                yield prepared(item) if isinstance(item, Record) and isinstance(item.value, Episode) else item
