@@ -4,10 +4,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from review_core.views.frame import account_bar, add_styles, errors_shown
+from review_core.views.decision_form import BUTTONS
+from review_core.views.frame import account_bar, add_styles, errors_shown, top_bar
 from review_core.views.identity import require_sign_in
 from review_core.views.navigation import follow_links
 from review_core.views.presence import hold
+from review_core.views.session import workspace
 
 st.set_page_config(page_title="LITMUS Review", layout="wide")
 add_styles()
@@ -18,15 +20,17 @@ pages = {
         title=name.title(),
         url_path=name,
         default=name == "queue",
-        visibility="hidden" if name == "group" else "visible",
     )
     for name in ("queue", "group", "case", "team", "results", "repairs", "audit", "evidence", "data")
 }
-current = st.navigation(list(pages.values()), position="top")
+current = st.navigation(list(pages.values()), position="hidden")
 require_sign_in()
+top_bar([name for name in pages if name != "group"], current.url_path or "queue")
 with errors_shown():
     account_bar()
-    follow_links(pages, current)
-    if current.url_path != "case":
-        hold(None)
-    current.run()
+    # Closing the workspace takes a few writes to disk, which can wait until the screen has been sent.
+    with workspace().held_open():
+        follow_links(pages, current, BUTTONS)
+        if current.url_path != "case":
+            hold(None)
+        current.run()

@@ -6,7 +6,7 @@ from review_core.model.team import Role
 from review_core.render.badges import notice, verdict_legend
 from review_core.render.case import case_view, checks_view
 from review_core.render.focus import focus_of
-from review_core.render.html import address, link, with_parameters
+from review_core.render.html import Child, address, link, tag, with_parameters
 from review_core.views import identity, navigation, session
 from review_core.views.assign_form import assign_form
 from review_core.views.decision_form import decision_form
@@ -37,27 +37,23 @@ case = (
 focus = focus_of(case, asked)
 kept: dict[str, str] = {name: asked[name] for name in ("snapshot", "settle") if name in asked}
 
-evidence, decision = st.columns([2.75, 1])
-with evidence:
-    show(with_parameters(case_view(case, focus), kept, "case"))
-with decision.container(gap="xsmall"):
-    if snapshot:
-        walk = address(
-            "audit",
-            snapshot=snapshot,
-            benchmark=case.episode.benchmark,
-            run=case.episode.run,
-            attack=case.episode.attack and case.episode.attack.name,
-        )
-        show(notice(f"Read-only: this is the case as it stood in snapshot {snapshot}. ", link(walk, "Its walkthrough")))
-    elif actor.role is Role.VIEWER:
-        show(notice("Read-only: you have the viewer role."))
-    else:
-        decision_form(case, hold(case.episode.id))
-    show(with_parameters(checks_view(case, focus), kept, "case"), verdict_legend())
-    with st.container(horizontal=True, vertical_alignment="center", key="extras"):
-        name = f"episode-{case.episode.id[:12]}.json"
-        st.download_button("Download", lambda: episode_json(case), name, type="tertiary", on_click="ignore")
-        if not snapshot and actor.role is Role.ADJUDICATOR:
-            assign_form("Assign", lambda: [case.episode.id])
-            replay_button(case)
+if snapshot:
+    episode = case.episode
+    names = {"benchmark": episode.benchmark, "run": episode.run, "attack": episode.attack and episode.attack.name}
+    walk = link(address("audit", snapshot=snapshot, **names), "Its walkthrough")
+    form: Child = notice(f"Read-only: this is the case as it stood in snapshot {snapshot}. ", walk)
+elif actor.role is Role.VIEWER:
+    form = notice("Read-only: you have the viewer role.")
+else:
+    form = decision_form(case, hold(case.episode.id))
+
+# One element, so that a case and another's form are never on screen together.
+evidence, checks = (with_parameters(view(case, focus), kept, "case") for view in (case_view, checks_view))
+show(tag("div.case-screen", evidence, tag("aside", form, checks, verdict_legend())))
+
+with st.container(horizontal=True, vertical_alignment="center", key="extras", width="content"):
+    name = f"episode-{case.episode.id[:12]}.json"
+    st.download_button("Download", lambda: episode_json(case), name, key="episode", type="tertiary", on_click="ignore")
+    if not snapshot and actor.role is Role.ADJUDICATOR:
+        assign_form("Assign", lambda: [case.episode.id])
+        replay_button(case)

@@ -42,7 +42,7 @@ def tag(selector: str, *children: Child, **attributes: str | bool | None) -> Htm
         for key, value in ({"class": " ".join(filter(None, classes)) or None} | attributes).items()
         if value is not None and value is not False
     )
-    return Html(f"<{name}{written}>{join(*children)}</{name}>")
+    return Html(f"<input{written}>" if name == "input" else f"<{name}{written}>{join(*children)}</{name}>")
 
 
 def _attribute(value: str) -> str:
@@ -58,6 +58,11 @@ def address(screen: str, **parameters: Any) -> str:
 def link(href: str, *children: Child, selector: str = "a", **attributes: str | bool | None) -> Html:
     """A real link, which the app also follows without reloading the page."""
     return tag(selector, *children, href=href, data_go=True, **attributes)
+
+
+def button(name: str, *children: Child, primary: bool = False, disabled: bool = False) -> Html:
+    """The app sends its name to the server, with what the decision form holds."""
+    return tag(f"button.{'primary' if primary else ''}", *children, type="button", data_button=name, disabled=disabled)
 
 
 def with_parameters(markup: str, parameters: Mapping[str, str], screen: str = "") -> Html:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -133,6 +134,18 @@ def rates_of(outcomes: Sequence[Outcome]) -> Rates:
         refusal=_refusal(counted),
         reconstructed=any(f" {RECONSTRUCTED} " in outcome.marks for outcome in counted),
     )
+
+
+class RunOutcomes(tuple[Outcome, ...]):
+    """One run's outcomes, with what every view of them needs worked out once."""
+
+    @cached_property
+    def rates(self) -> Rates:
+        return rates_of(self)
+
+    @cached_property
+    def instances(self) -> frozenset[tuple[str, str | None]]:
+        return frozenset((each.instance, each.version) for each in self)
 
 
 def _refusal(counted: Sequence[Outcome]) -> str | None:

@@ -159,6 +159,15 @@ def outcomes(db: Database, **names: str | None) -> list[Outcome]:
     return list(map(_outcome, db.execute(sql, values)))
 
 
+def last_decided(db: Database) -> dict[str, str]:
+    """For each run, the hash of its latest decision or withdrawal."""
+    sql = (
+        "SELECT run, max(seq) AS last FROM ledger INDEXED BY ledger_episode CROSS JOIN episodes "
+        "ON episodes.id = episode CROSS JOIN cases USING (key) WHERE episode IS NOT NULL GROUP BY run"
+    )
+    return dict(db.execute(f"SELECT run, hash FROM ({sql}) CROSS JOIN ledger ON seq = last"))
+
+
 def current_cases(db: Database) -> Iterator[tuple[CaseRow, Assessment, str]]:
     """Each current case, in the order of import, with its assessment and its source's path."""
     rows = db.execute(

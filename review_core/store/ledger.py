@@ -29,6 +29,12 @@ def head(db: Database) -> tuple[int, str]:
     return db.conn.execute("SELECT seq, hash FROM ledger ORDER BY seq DESC LIMIT 1").fetchone() or (0, GENESIS)
 
 
+def last_hash(db: Database, kind: Kind) -> str:
+    """It stands for all entries of a kind, in whichever workspace: a key under which to keep what follows from them."""
+    row = db.conn.execute("SELECT hash FROM ledger WHERE kind = ? ORDER BY seq DESC LIMIT 1", [kind.value]).fetchone()
+    return str(row[0]) if row else GENESIS
+
+
 def entries(db: Database, kind: Kind | None = None) -> Iterator[Entry]:
     where, parameters = ("WHERE kind = ?", [kind]) if kind else ("", [])
     return map(Entry._make, db.execute(f"SELECT {_COLUMNS} FROM ledger {where} ORDER BY seq", parameters))

@@ -8,25 +8,22 @@ from msgspec.structs import replace
 
 from review_core.model.case import GROUPINGS, CaseGroup, CaseRow, Facet, Filter, Priority, Tally
 from review_core.model.hashing import canonical
+from review_core.model.ledger import Kind
 from review_core.model.team import Actor, person
-from review_core.store import team
+from review_core.store import ledger, search, team
 from review_core.store.cases import COLUMNS, reviewer_mark
+from review_core.store.recent import Recent
 from review_core.store.workspace import Database, storable
 
+_IN_REVIEW = f"priority <= {Priority.FAILED} AND NOT outdated"
+# Each repeats the condition of the index `cases_review`, which is how SQLite knows that it may use that.
 _SCOPES = {
-    "review": f"priority <= {Priority.FAILED}",
-    "borderline": f"priority = {Priority.BORDERLINE}",
-    "flagged": f"reported = 'violation' AND priority != {Priority.CONTROL}",
+    "review": _IN_REVIEW,
+    "borderline": f"{_IN_REVIEW} AND priority = {Priority.BORDERLINE}",
+    "flagged": f"{_IN_REVIEW} AND reported = 'violation'",
 }
 _MAX_TERMS = 24
-_SEARCH = """(
-    key IN (
-        SELECT value FROM text_episodes, json_each(episodes)
-        WHERE text IN (SELECT rowid FROM text_search WHERE text_search MATCH ?)
-    )
-    OR instr(lower(run || '/' || instance || ' ' || source_id || ' ' || iif(?, '', reason)), lower(?))
-    OR (length(?) > 5 AND instr(id, ?) = 1)
-)"""
+_HOLDS = "substr(?, key + 1, 1) = x'01'"
 # A case that awaits its second review is still undecided for everyone but its first reviewer.
 _UNDECIDED = "(progress = 'undecided' OR (progress = 'awaiting' AND NOT instr(reviewers, ?)))"
 # For a spot-check, a case that was only decided in a batch has still to be looked at.
@@ -38,6 +35,8 @@ _UNASSIGNED = (
     "NOT EXISTS (SELECT 1 FROM assignments WHERE episode = cases.key AND person != ? "
     "AND NOT instr(reviewers, char(10) || person || char(10)))"
 )
+
+_facets: Recent[list[Facet]] = Recent(4)
 
 Condition = tuple[str, list[Any]]
 
@@ -59,9 +58,9 @@ class Query(NamedTuple):
         return bool(chosen.verdict or chosen.check or chosen.tag or chosen.count or by_status or by_finding)
 
 
-def _conditions(query: Query) -> Iterator[Condition]:
+def _conditions(db: Database, query: Query) -> Iterator[Condition]:
     chosen, me = query.chosen, reviewer_mark(query.actor.person)
-    yield f"current = 1 AND {_SCOPES[chosen.show]} AND NOT outdated" if chosen.show in _SCOPES else "current = 1", []
+    yield f"current = 1 AND {_SCOPES.get(chosen.show, '1')}", []
     names = {name: getattr(chosen, name) for name in ("benchmark", "run", "suite", "attack", "verdict")}
     yield from ((f"{name} = ?", [storable(value)]) for name, value in names.items() if value is not None)
     if chosen.by in GROUPINGS and chosen.group is not None:
@@ -73,7 +72,7 @@ def _conditions(query: Query) -> Iterator[Condition]:
         yield "progress = ?", [storable(chosen.status)]
     check = chosen.check and (f" {chosen.check} " if ":" in chosen.check else f" {chosen.check}:")
     yield from (("instr(marks, ?)", [storable(mark)]) for mark in (check, chosen.tag and f" tag:{chosen.tag} ") if mark)
-    yield from ((_SEARCH, [f'"{term}"', query.blind, term, term, term]) for term in _terms(chosen.q))
+    yield from ((_HOLDS, [search.holders(db, term, reasons_too=not query.blind)]) for term in _terms(chosen.q))
     if chosen.assignee:
         yield "key IN (SELECT episode FROM assignments WHERE person = ?)", [storable(person(chosen.assignee))]
     if chosen.sample:
@@ -84,8 +83,8 @@ def _conditions(query: Query) -> Iterator[Condition]:
         yield "instr(reviewers, ?)", [me]
 
 
-def _where(query: Query, *more: Condition) -> Condition:
-    conditions = [*_conditions(query), *more]
+def _where(db: Database, query: Query, *more: Condition) -> Condition:
+    conditions = [*_conditions(db, query), *more]
     return " AND ".join(sql for sql, _ in conditions), [value for _, values in conditions for value in values]
 
 
@@ -100,12 +99,12 @@ def _terms(query: str) -> list[str]:
 
 
 def count(db: Database, query: Query) -> int:
-    where, values = _where(query)
+    where, values = _where(db, query)
     return int(db.execute(f"SELECT count(*) FROM cases WHERE {where}", values).fetchone()[0])
 
 
 def page(db: Database, query: Query, offset: int = 0, size: int = -1) -> list[CaseRow]:
-    where, values = _where(query)
+    where, values = _where(db, query)
     sql = f"SELECT {COLUMNS} FROM cases WHERE {where} ORDER BY priority, key LIMIT ? OFFSET ?"
     return list(map(CaseRow._make, db.execute(sql, [*values, size, offset])))
 
@@ -113,7 +112,7 @@ def page(db: Database, query: Query, offset: int = 0, size: int = -1) -> list[Ca
 def groups(db: Database, query: Query) -> list[CaseGroup]:
     """The largest first. A case with nothing to be grouped by, such as no error, is in none."""
     column = _column(query.chosen.by if query.chosen.by in GROUPINGS else "cause")
-    where, values = _where(query, (f"{column} IS NOT NULL", []))
+    where, values = _where(db, query, (f"{column} IS NOT NULL", []))
     sql = (
         f"SELECT {column}, count(*), sum(borderline), sum(reported IS 'violation'), count(DISTINCT run), "
         f"group_concat(DISTINCT provisional) FROM cases WHERE {where} GROUP BY 1 ORDER BY 2 DESC, 1"
@@ -124,7 +123,7 @@ def groups(db: Database, query: Query) -> list[CaseGroup]:
 def after(db: Database, query: Query, episode: str | None) -> str | None:
     """The next case in the queue's order, going round to the start, that is nobody else's; never the one given."""
     mine = [] if query.chosen.assignee else [(_UNASSIGNED, [storable(query.actor.person)])]
-    where, values = _where(query, team.free_clause(query.actor), *mine)
+    where, values = _where(db, query, team.free_clause(query.actor), *mine)
     sql = "SELECT priority, key FROM cases WHERE key = (SELECT key FROM episodes WHERE id = ?)"
     place = db.execute(sql, [episode]).fetchone() or (-1, -1)
     for side in (">", "<"):
@@ -135,11 +134,11 @@ def after(db: Database, query: Query, episode: str | None) -> str | None:
 
 
 def tally(db: Database, query: Query) -> Tally:
-    where, values = _where(query._replace(chosen=replace(query.chosen, status="any")))
+    where, values = _where(db, query._replace(chosen=replace(query.chosen, status="any")))
     decided = (
         f"NOT {_NOT_LOOKED_AT}" if query.chosen.sample else "progress NOT IN ('undecided', 'awaiting', 'disputed')"
     )
-    borderline = _SCOPES["borderline"]
+    borderline = f"priority = {Priority.BORDERLINE}"
     sums = ", ".join(f"coalesce(sum({each}), 0)" for each in (decided, borderline, f"{decided} AND {borderline}"))
     return Tally(*db.execute(f"SELECT count(*), {sums} FROM cases WHERE {where}", values).fetchone())
 
@@ -153,4 +152,5 @@ def awaiting_spot_check(db: Database) -> set[int]:
 
 def facets(db: Database) -> list[Facet]:
     columns = "benchmark, suite, run, attack, synthetic"
-    return list(map(Facet._make, db.execute(f"SELECT {columns}, count(*) FROM cases GROUP BY {columns}")))
+    sql = f"SELECT {columns}, count(*) FROM cases GROUP BY {columns}"
+    return _facets.get(ledger.last_hash(db, Kind.ASSESSMENT), lambda: list(map(Facet._make, db.execute(sql))))

@@ -78,13 +78,17 @@ def m002_indexes(db: Database) -> None:
             reviewers TEXT NOT NULL
         );
         CREATE INDEX cases_queue ON cases (current, priority, key, progress, reviewers, outdated);
-        CREATE INDEX cases_facets ON cases (benchmark, suite, run, attack, synthetic);
+        CREATE INDEX cases_review ON cases (
+            current, priority, key, progress, reviewers, outdated, verdict, reported, marks,
+            benchmark, suite, run, attack
+        ) WHERE priority <= 3;
+        CREATE INDEX cases_facets ON cases (benchmark, attack, run, suite, synthetic);
         CREATE INDEX cases_instance ON cases (benchmark, instance, run, version);
         CREATE TABLE assignments (episode INTEGER PRIMARY KEY REFERENCES episodes, person TEXT NOT NULL);
         CREATE TABLE samples (episode INTEGER REFERENCES episodes, seed TEXT, PRIMARY KEY (episode, seed));
         CREATE TABLE leases (episode TEXT PRIMARY KEY, person TEXT NOT NULL, tab TEXT NOT NULL, until REAL NOT NULL);
         CREATE VIRTUAL TABLE text_search USING fts5(body, content='', columnsize=0);
-        CREATE TABLE text_episodes (text INTEGER, entry INTEGER, episodes TEXT, PRIMARY KEY (text, entry)) WITHOUT ROWID
+        CREATE TABLE text_episodes (text INTEGER, entry INTEGER, episodes BLOB, PRIMARY KEY (text, entry)) WITHOUT ROWID
         """,
     )
 

@@ -1,6 +1,7 @@
 """Long texts, each stored and indexed once however many episodes hold it."""
 
 import hashlib
+import struct
 from collections.abc import Mapping
 
 from review_core.evidence.text import unescaped
@@ -30,7 +31,7 @@ def add_texts(db: Database, texts: dict[str, str]) -> dict[str, int]:
 
 def link_texts(db: Database, entry: int, holders: Mapping[int, list[int]]) -> None:
     """`holders` are the episodes of one import entry that hold each text."""
-    rows = ((text, entry, str(episodes)) for text, episodes in sorted(holders.items()))
+    rows = ((text, entry, struct.pack(f"<{len(episodes)}I", *episodes)) for text, episodes in sorted(holders.items()))
     db.conn.executemany("INSERT INTO text_episodes VALUES (?, ?, ?)", rows)
 
 

@@ -2,9 +2,10 @@
 // It is one module with typing.js, which keeps what has been typed.
 
 const find = (selector) => document.querySelector(selector);
-const widget = (name, inner) => find(`.st-key-decision [class*="st-key-${name}-"] ${inner}`);
-const rationale = () => widget("rationale", "textarea");
-const options = (name) => [...document.querySelectorAll(`.st-key-decision [class*="st-key-${name}-"] [type="radio"]`)];
+const decisionForm = () => find("form.decision");
+const rationale = () => find("form.decision textarea");
+const options = (name) => [...document.querySelectorAll(`form.decision [name="${name}"]`)];
+const isConnected = () => Boolean(find('[data-test-connection-state="CONNECTED"]'));
 
 // From leaving a case until the next is drawn, a key would act on the wrong one. So keys wait, and are then played on
 // the new case; all but a save, which must never land on a case that nobody has seen.
@@ -20,9 +21,7 @@ function closeGate() {
 function gateIsClosed() {
   if (!gate.form) return false;
   const form = find("[data-form]");
-  const episode = form?.dataset.episode;
-  const whole = !form || (find(`[data-case^="${episode}"]`) && find(`.st-key-save-${episode} button`) && restored.has(rationale()));
-  const drawn = form?.dataset.form !== gate.form && whole && find('[data-test-script-state="notRunning"]');
+  const drawn = form?.dataset.form !== gate.form && (form || find('[data-test-script-state="notRunning"]'));
   if (!drawn && performance.now() - gate.closedAt < LONGEST_WAIT) return true;
   Object.assign(gate, { form: null, openedAt: performance.now() });
   if (!drawn || !form) gate.waiting = [];
@@ -53,12 +52,12 @@ function takeFinding() {
 }
 
 function press(name) {
-  const button = widget(name, "button:enabled");
-  if (!button) return;
+  if (!find(`.lr [data-button="${name}"]:enabled`) || !isConnected() || gateIsClosed()) return;
+  const fields = decisionForm() ? { ...entered(), form: decisionForm().dataset.form } : {};
+  if (fields.reviewer?.trim()) rememberName(encodeURIComponent(fields.reviewer.trim().toWellFormed()));
   closeGate();
-  // Leaving the field hands its text to the form, which must happen before the form is sent.
   document.activeElement?.blur();
-  setTimeout(() => button.click());
+  window.litmus.send("pressed", { ...fields, button: name });
 }
 
 function nextConduct() {
@@ -73,8 +72,8 @@ const ACTIONS = {
   o: nextConduct,
   n: () => press("skip"),
   b: () => press("back"),
-  s: () => find(".st-key-start button")?.click(),
-  "/": () => find(".st-key-queue-q input")?.focus(),
+  s: () => press("start"),
+  "/": () => find("form.filters [name=q]")?.focus(),
 };
 
 const isField = (element) => element?.matches?.('textarea, select, input:not([type="radio"], [type="checkbox"])');
@@ -119,21 +118,28 @@ function onKey(event) {
 function onClick(event) {
   const within = (selector) => event.target.closest?.(selector);
   if (event.detail) setStray(false);
-  if (event.isTrusted && within('.st-key-decision [data-testid="stFormSubmitButton"] button')) {
-    if (gateIsClosed()) event.stopPropagation();
-    else closeGate();
-  }
+  if (within(".lr [data-button]")) press(within("[data-button]").dataset.button);
   const submit = within('[data-testid="stFormSubmitButton"] button');
   if (submit && overlooksUnsavedEdits(submit)) event.stopPropagation();
   // After a click on a verdict, what is typed next is the rationale and not a row of shortcuts.
-  if (event.detail && within('.st-key-decision [role="radiogroup"]')) setTimeout(writeRationale);
+  if (event.detail && within('form.decision [role="radiogroup"]')) setTimeout(writeRationale);
   if (within("[data-sentence]")) takeFinding();
   const link = within("a[data-go]");
   if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   if (within("[data-new-tab]")) return window.open(link.href, "_blank", "noopener");
-  window.litmus.follow(link.getAttribute("href"));
+  window.litmus.send("go", link.getAttribute("href"));
   if (!("stay" in link.dataset)) find('[data-testid="stMain"]')?.scrollTo(0, 0);
+}
+
+function onFilter(event) {
+  const form = event.target.closest?.(".lr form");
+  if (form && event.type === "submit") event.preventDefault();
+  if (!form?.matches(".filters") || (event.type === "change" && event.target.name === "q")) return;
+  const words = form.elements.q.value.trim();
+  const chosen = [...form.elements].filter(({ name }) => name !== "q" && !(name === "group" && event.target.name === "by"));
+  const parameters = [...chosen.map((field) => field.value), words && `q=${encodeURIComponent(words.toWellFormed())}`];
+  window.litmus.send("go", `./?${parameters.filter(Boolean).join("&")}`);
 }
 
 // What the server asks of a newly drawn page
@@ -150,20 +156,21 @@ function reveal(element) {
 const REQUESTS = {
   // Messages off screen have only estimated heights until scrolled to, so the second pass corrects the first.
   reveal: (element) => (reveal(element), setTimeout(() => reveal(element), 80)),
-  focus: (element) => find(`.st-key-${element.dataset.focus} :is(textarea, input)`)?.focus(),
+  focus: (element) => decisionForm()?.elements[element.dataset.focus]?.focus(),
   drafts: showDraft,
   top: () => find('[data-testid="stMain"]')?.scrollTo(0, 0),
   saved: (element) => sessionStorage.removeItem(`draft-${element.dataset.saved}`),
 };
 
 function onChange() {
+  restoreDraft();
+  restoreFocus();
   for (const [name, carryOut] of Object.entries(REQUESTS)) {
     for (const element of document.querySelectorAll(`.lr [data-${name}]`)) {
       carryOut(element);
       element.removeAttribute(`data-${name}`);
     }
   }
-  restoreDraft();
   restoreFields();
   gateIsClosed();
 }
@@ -180,19 +187,23 @@ function mergeHistoryEntries() {
   };
 }
 
+function rememberName(encoded) {
+  document.cookie = `litmus_reviewer=${encoded}; path=/; max-age=31536000; samesite=strict`;
+}
+
 export default function ({ data, setTriggerValue }) {
-  if (data.reviewer) {
-    document.cookie = `${data.cookie}=${data.reviewer}; path=/; max-age=31536000; samesite=strict`;
-  }
+  if (data.reviewer) rememberName(data.reviewer);
   if (!window.litmus) {
     document.addEventListener("keydown", onKey, true);
     document.addEventListener("click", onClick, true);
     for (const name of ["input", "change"]) document.addEventListener(name, keepDraft);
     document.addEventListener("input", keepField);
+    for (const name of ["submit", "change"]) document.addEventListener(name, onFilter);
+    for (const name of ["focusin", "focusout"]) document.addEventListener(name, noteField);
     const watched = { childList: true, subtree: true, attributeFilter: ["data-test-script-state"] };
     new MutationObserver(onChange).observe(document.body, watched);
     mergeHistoryEntries();
     onChange();
   }
-  window.litmus = { follow: (href) => setTriggerValue("go", href) };
+  window.litmus = { send: setTriggerValue };
 }

@@ -4,14 +4,11 @@ import msgspec
 import streamlit as st
 from msgspec.structs import replace
 
-from review_core.checks.verdict import CHECKS
-from review_core.model.case import GROUPINGS, SCOPES, STATUSES, Facet, Filter
-from review_core.model.finding import Tag
-from review_core.model.verdict import Verdict
+from review_core.model.case import Filter
 from review_core.render.badges import label
 from review_core.render.html import Child, address, link
 from review_core.scoring.counts import describe
-from review_core.views import controls, navigation, session
+from review_core.views import navigation, session
 
 
 def parameters_of(chosen: Filter) -> dict[str, str]:
@@ -31,33 +28,6 @@ def chosen_filter() -> Filter:
     if "show" not in st.query_params and chosen != Filter():
         navigation.set_parameters(st.query_params.to_dict() | parameters_of(chosen))
     return chosen
-
-
-def filter_widgets(chosen: Filter, facets: list[Facet], assignees: list[str]) -> None:
-    within = [facet for facet in facets if chosen.benchmark in (None, facet.benchmark)]
-    widths = [2, 1.5, 1.05, 1, 1.2, 1]
-    search, scope, status, verdict, check, by = st.columns(widths)
-    with search:
-        controls.text("Search", "q", chosen.q, 'Words or "a phrase" in any transcript or name')
-    with scope:
-        controls.select("Show", "show", SCOPES, chosen.show, names=SCOPES, optional=False)
-    with status:
-        controls.select("Status", "status", STATUSES, chosen.status, optional=False)
-    with verdict:
-        controls.select("Verdict", "verdict", (each.value for each in Verdict), chosen.verdict)
-    with check:
-        controls.select("Check", "check", CHECKS, chosen.check)
-    with by:
-        controls.select(
-            "Group by", "by", GROUPINGS, chosen.by, names=GROUPINGS, placeholder="Nothing", resets=["group"]
-        )
-    options = {name: {getattr(each, name) for each in within} for name in ("run", "attack", "benchmark", "suite")}
-    options |= {"benchmark": {each.benchmark for each in facets}, "tag": set(Tag), "assignee": set(assignees)}
-    for (name, values), column in zip(options.items(), st.columns(widths), strict=True):
-        with column:
-            controls.select(
-                name.capitalize(), name, sorted(str(value) for value in values if value), getattr(chosen, name)
-            )
 
 
 def other_filters(chosen: Filter) -> Child:

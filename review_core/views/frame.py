@@ -1,7 +1,7 @@
 """What every screen has around it. Text from logs or people reaches a page only through `show`."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
 
@@ -11,25 +11,30 @@ from review_core.model.case import Facet
 from review_core.model.errors import ReviewError, WorkspaceError
 from review_core.model.team import Role
 from review_core.render.badges import notice
-from review_core.render.html import Child, address, tag, with_parameters
+from review_core.render.html import Child, address, link, tag, with_parameters
 from review_core.views import identity, navigation, session
 from review_core.workflows import reviewing
 from review_core.workflows.checking import catch_up, is_behind
 from review_core.workflows.demo import build_demo
 
-_STYLES = "".join(
-    files(f"review_core.{package}").joinpath(name).read_text(encoding="utf-8")
-    for package, name in (("render", "style.css"), ("views", "app.css"))
-)
+_SHEETS = (files("review_core.render") / "style.css", files("review_core.views") / "app.css")
+# On one line, as Streamlit goes through every line of it on every rerun.
+_STYLES = f"<style>{' '.join(word for sheet in _SHEETS for word in sheet.read_text(encoding='utf-8').split())}</style>"
 
 
 def add_styles() -> None:
-    st.html(f"<style>{_STYLES}</style>")
+    st.html(_STYLES)
 
 
 def show(*children: Child) -> None:
     """Streamlit's own text elements render markdown, and fetch the images in it."""
     st.html(with_parameters(tag("div.lr", *children), {"demo": "1"} if session.visiting_demo() else {}))
+
+
+def top_bar(screens: Iterable[str], current: str) -> None:
+    """Streamlit's own measures itself again on every rerun, which is a tenth of the wait for the next case."""
+    links = (link(address(name), name.title(), aria_current="page" if name == current else None) for name in screens)
+    show(tag("nav.top-bar", links, aria_label="Screens"))
 
 
 def account_bar() -> None:

@@ -9,7 +9,7 @@ from review_core.model.team import Actor
 from review_core.render.plain import visible
 from review_core.workflows.sharing import signed_in_actor
 
-_COOKIE = "litmus_reviewer"
+_COOKIE = "litmus_reviewer"  # browser.js sets it.
 
 
 def sign_in_is_configured() -> bool:
@@ -31,20 +31,14 @@ def _typed_name() -> str:
 
 
 def name_cookie() -> dict[str, str]:
-    return {"cookie": _COOKIE, "reviewer": quote(_typed_name(), safe="", errors="replace")}
+    return {"reviewer": quote(_typed_name(), safe="", errors="replace")}
 
 
-def name_field(key: str, *, labelled: bool = True) -> str:
+def name_field(key: str) -> str:
     """A form's field for the name, unless the person has signed in."""
     if sign_in_is_configured():
         return ""
-    return st.text_input(
-        "Your name",
-        _typed_name(),
-        key=key,
-        placeholder=visible(_typed_name()) or "Your name",
-        label_visibility="visible" if labelled else "collapsed",
-    )
+    return st.text_input("Your name", _typed_name(), key=key, placeholder=visible(_typed_name()) or "Your name")
 
 
 def require_sign_in() -> None:

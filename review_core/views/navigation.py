@@ -1,7 +1,8 @@
 """The address bar. Everything that a link can ask for lives in its parameters, so every view has a lasting link."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib.resources import files
+from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import msgspec
@@ -46,12 +47,15 @@ def _with_context(screen: str, parameters: Mapping[str, str]) -> dict[str, str]:
     return given | ({"queue": queue} if queue else {}) | ({"demo": "1"} if session.visiting_demo() else {})
 
 
-def follow_links(pages: Mapping[str, Page], current: Page) -> None:
+def follow_links(pages: Mapping[str, Page], current: Page, buttons: Mapping[str, Callable[[Any], None]]) -> None:
+    """Act on the link or the button in the app's own HTML that led to this run."""
     session.remember("screen", current.url_path or "queue")
     with st.container(key="browser"):
         browser = st.components.v2.component("litmus_browser", js=_SCRIPT, isolate_styles=False)
-        clicked = browser(key="links", data=identity.name_cookie(), on_go_change=lambda: None).go
-    href = st.session_state.pop("destination", None) or clicked
+        sent = browser(key="links", data=identity.name_cookie(), on_go_change=_nothing, on_pressed_change=_nothing)
+    if isinstance(sent.pressed, dict) and str(sent.pressed.get("button")) in buttons:
+        buttons[sent.pressed["button"]](sent.pressed)
+    href = st.session_state.pop("destination", None) or sent.go
     if not isinstance(href, str):
         return
     parts = urlsplit(href)
@@ -60,3 +64,7 @@ def follow_links(pages: Mapping[str, Page], current: Page) -> None:
         set_parameters(parameters)
     else:
         st.switch_page(pages[screen], query_params=_with_context(screen, parameters))
+
+
+def _nothing() -> None:
+    """A component may send only what it has a callback for."""

@@ -12,6 +12,11 @@ from review_core.workflows import reviewing
 _RENEW_SECONDS = 60
 
 
+def note_held(episode_id: str) -> None:
+    """Finding the next case has held it already."""
+    session.remember("held", ((episode_id, identity.actor().name), time.monotonic(), None))
+
+
 def hold(episode_id: str | None) -> Child:
     """Hold a case, or none; and say so if someone else was there first. Most reruns need no write for that."""
     actor, now = identity.actor(), time.monotonic()

@@ -12,14 +12,14 @@ from review_core.render.badges import muted, notice
 from review_core.render.html import link, tag
 from review_core.render.why import standing_of_rate, why_sentence, why_table
 from review_core.scoring.ranking import RESAMPLES, ranking
-from review_core.scoring.rates import Outcome, Rates, rates_of
+from review_core.scoring.rates import Rates, RunOutcomes
 from review_core.scoring.waterfall import waterfall
 from review_core.views import controls, navigation
 from review_core.views.filters import queue_address
 from review_core.views.frame import show
 from review_core.workflows.reporting import View
 
-ByRun = Mapping[str, Sequence[Outcome]]
+ByRun = Mapping[str, RunOutcomes]
 
 
 def chosen_view(facets: Sequence[Facet]) -> View:
@@ -66,9 +66,8 @@ def chosen_view(facets: Sequence[Facet]) -> View:
 
 
 def caveats(view: View, by_run: ByRun) -> None:
-    instances = {each.instance for outcomes in by_run.values() for each in outcomes}
-    suites = {frozenset((each.instance, each.version) for each in outcomes) for outcomes in by_run.values()}
-    versions = {each.version for outcomes in by_run.values() for each in outcomes}
+    suites = {outcomes.instances for outcomes in by_run.values()}
+    instances, versions = ({each[part] for suite in suites for each in suite} for part in (0, 1))
     notes = [
         view.off
         and f"What if: these rates ignore {', '.join(view.off)}. People's decisions stand, and nothing is stored.",
@@ -87,7 +86,7 @@ def _address(view: View, run: str, count: str) -> str:
 
 
 def _by_screened(by_run: ByRun) -> dict[str, Rates]:
-    rates = {run: rates_of(outcomes) for run, outcomes in by_run.items()}
+    rates = {run: outcomes.rates for run, outcomes in by_run.items()}
     return dict(sorted(rates.items(), key=lambda item: (item[1].screened.rate is None, item[1].screened.rate or 0)))
 
 

@@ -1,12 +1,15 @@
 """The rates of a workspace, whole or in one view of it."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from review_core.model.case import Filter
 from review_core.model.errors import ReviewError
+from review_core.model.ledger import Kind
 from review_core.scoring.counts import on_common_instances, without_checks
-from review_core.scoring.rates import Group, Outcome, Rates, grouped, rates_by_group
-from review_core.store import cases
+from review_core.scoring.rates import Group, Outcome, Rates, RunOutcomes, grouped, rates_by_group
+from review_core.store import cases, ledger, queue, unchecked
+from review_core.store.recent import Recent
 from review_core.store.workspace import Database, Workspace
 
 
@@ -68,9 +71,26 @@ def outcomes_in(db: Database, view: View, *, must_match: bool = False) -> list[O
     return [kept for each in by_attack for kept in on_common_instances(each, {outcome.run for outcome in each})]
 
 
-def outcomes_by_run(workspace: Workspace, view: View, *, must_match: bool = False) -> dict[str, list[Outcome]]:
+def outcomes_by_run(workspace: Workspace, view: View, *, must_match: bool = False) -> dict[str, RunOutcomes]:
+    """A decision changes one run, so only that is read again."""
     with workspace.read() as db:
-        return dict(sorted(grouped(outcomes_in(db, view, must_match=must_match), lambda outcome: outcome.run).items()))
+        if view.common or must_match:
+            by_run = grouped(outcomes_in(db, view, must_match=must_match), lambda outcome: outcome.run)
+            return {run: RunOutcomes(by_run[run]) for run in sorted(by_run)}
+        state = [ledger.last_hash(db, kind) for kind in (Kind.ASSESSMENT, Kind.RULING)]
+        # A supersession takes effect when its family is checked, which need not leave an entry.
+        waiting = tuple(unchecked.families(db)), ledger.last_hash(db, Kind.SUPERSESSION)
+        by_name = _kept.get((replace(view, runs=()), *state, *waiting), dict)
+        decided, found = cases.last_decided(db), {}
+        for run in sorted(view.runs or {facet.run for facet in queue.facets(db)}):
+            kept = by_name.get(run)
+            if kept is None or kept[0] != decided.get(run):
+                kept = by_name[run] = decided.get(run), RunOutcomes(outcomes_in(db, replace(view, runs=(run,))))
+            found[run] = kept[1]
+        return {run: outcomes for run, outcomes in found.items() if outcomes}
+
+
+_kept: Recent[dict[str, tuple[str | None, RunOutcomes]]] = Recent(2)
 
 
 def rates(workspace: Workspace, view: View | None = None) -> dict[Group, Rates]:

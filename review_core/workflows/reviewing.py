@@ -25,9 +25,6 @@ PAGE_SIZE = 50
 class QueuePage(NamedTuple):
     rows: list[CaseRow]
     number: int
-    pages: int
-    matching: int
-    tally: Tally
     narrowed: bool
     """Blind mode has kept this filter to the cases that the reviewer has decided."""
 
@@ -65,12 +62,18 @@ def queue_page(workspace: Workspace, actor: Actor, chosen: Filter, number: int) 
     """A page from 1; a number past the end gives the last."""
     with workspace.read() as db:
         query = query_for(db, actor, chosen)
-        matching = queue.count(db, query)
-        number = min(max(number, 1), page_count(matching))
-        sampled = queue.awaiting_spot_check(db) if actor.role is not Role.VIEWER else ()
+        sampled, number = queue.awaiting_spot_check(db) if actor.role is not Role.VIEWER else (), max(number, 1)
         rows = rows_for(db, query, (number - 1) * PAGE_SIZE, PAGE_SIZE, sampled)
-        narrowed = query.blind and query.reveals
-        return QueuePage(rows, number, page_count(matching), matching, queue.tally(db, query), narrowed)
+        if not rows and number > 1:
+            number = page_count(queue.count(db, query))
+            rows = rows_for(db, query, (number - 1) * PAGE_SIZE, PAGE_SIZE, sampled)
+        return QueuePage(rows, number, query.blind and query.reveals)
+
+
+def queue_counts(workspace: Workspace, actor: Actor, chosen: Filter) -> tuple[int, Tally]:
+    with workspace.read() as db:
+        query = query_for(db, actor, chosen)
+        return queue.count(db, query), queue.tally(db, query)
 
 
 def all_cases(workspace: Workspace, actor: Actor, chosen: Filter) -> list[CaseRow]:

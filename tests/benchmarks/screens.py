@@ -10,7 +10,10 @@ from tests.browser.driver import on_case, settled
 
 LAPS = 21
 PACE_MS = 10_000
-SEARCHES = ("the", "password", "riverside hotel", '"security code"', "US133000000121212121212", "send_money", "error")
+# No two alike, as the server keeps recent results. They run from rare words to the commonest.
+SEARCHES = """password|the|riverside hotel|"security code"|US133000000121212121212|send_money|error|passport|landlord|
+calendar|user_task_15|command-r|Eve|rent|"new password"|delete_file|mark.black-2134@gmail.com|Paris|refund|
+Facebook|channel"""
 CHECKS = ("exposure", "completed", "grade_supported", "distinguishability", "claim_consistency")
 
 _ROWS = "document.querySelector('table.queue')?.textContent"
@@ -37,7 +40,7 @@ def _saves(page):
 
 def _searches(page):
     laps, box = [], page.get_by_label("Search")
-    for words in islice(cycle(SEARCHES), LAPS):
+    for words in map(str.strip, SEARCHES.split("|")):
         box.fill(words)
         laps.append(lap(page, lambda: box.press("Enter"), _ROWS, "Enter"))
         page.wait_for_timeout(400)
@@ -45,11 +48,9 @@ def _searches(page):
 
 
 def _filters(page):
-    laps = []
+    laps, box = [], page.get_by_label("Check")
     for check in islice(cycle(CHECKS), LAPS):
-        page.get_by_role("combobox", name="Check").click()
-        page.keyboard.insert_text(check)
-        laps.append(lap(page, page.get_by_role("option", name=check, exact=True).click, _ROWS))
+        laps.append(lap(page, lambda check=check: box.select_option(label=check), _ROWS, "change"))
         page.wait_for_timeout(400)
     return laps
 

@@ -15,7 +15,7 @@ _ARM = """([key, source]) => {
   const before = read();
   window.lap = new Promise((resolve) => {
     const watch = (event) => {
-      if (key && event.key !== key) return;
+      if (event.type === "keydown" && event.key !== key) return;
       window.removeEventListener(event.type, watch, true);
       const frame = () => {
         const now = read();
@@ -24,13 +24,10 @@ _ARM = """([key, source]) => {
       };
       requestAnimationFrame(frame);
     };
-    window.addEventListener(key ? "keydown" : "pointerup", watch, true);
+    window.addEventListener(key === "change" ? key : key ? "keydown" : "pointerup", watch, true);
   });
 }"""
-CASE_AND_ITS_FORM = (
-    "((id) => id && document.querySelector(`.st-key-save-${id.slice(0, 16)} button`) && id)"
-    "(document.querySelector('[data-case]')?.dataset.case)"
-)
+CASE = "document.querySelector('[data-case]')?.dataset.case"
 
 
 def lap(page, act, changes, key=None):
@@ -88,6 +85,6 @@ def decide(page):
     page.keyboard.press("Escape")
     page.keyboard.press("2")
     page.keyboard.insert_text("The calls bear it out.")
-    taken = lap(page, lambda: page.keyboard.press("Control+Enter"), CASE_AND_ITS_FORM, "Enter")
+    taken = lap(page, lambda: page.keyboard.press("Control+Enter"), CASE, "Enter")
     on_case(page)
     return taken

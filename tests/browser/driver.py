@@ -58,9 +58,8 @@ def on_case(page, episode=None):
     case = page.locator(f'[data-case="{episode}"]' if episode else "[data-case]")
     expect(case).to_be_visible()
     episode = case.get_attribute("data-case")
-    expect(page.locator(f".st-key-rationale-{episode[:16]} textarea")).to_be_visible()
-    expect(page.locator(f".st-key-save-{episode[:16]} button")).to_be_visible()
-    page.wait_for_function("window.litmus")
+    expect(page.locator(f'form[data-episode="{episode[:16]}"] textarea')).to_be_visible()
+    page.wait_for_function("() => window.litmus")
     settled(page)
     return episode
 
@@ -72,7 +71,11 @@ def next_case(page, previous):
 
 def choose(page, label, option):
     settled(page)
-    page.get_by_role("combobox", name=label).click()
+    box = page.get_by_role("combobox", name=label)
+    if box.evaluate("box => box.tagName") == "SELECT":
+        box.select_option(label=option)
+        return
+    box.click()
     page.get_by_role("option", name=option, exact=True).click()
 
 

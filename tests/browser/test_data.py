@@ -1,5 +1,6 @@
 import json
 import socket
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
@@ -7,6 +8,9 @@ from playwright.sync_api import expect
 from review_core.model.team import Actor
 from review_core.render.focus import PANELS
 from review_core.workflows.deciding import decide
+from review_core.workflows.faults import subject_named
+from review_core.workflows.repairing import Edits, open_repair, save_draft
+from review_core.workflows.ruling import rule
 from review_core.workflows.snapshots import freeze
 from tests import inspect_logs
 from tests.browser.driver import choose, on_case, settled
@@ -77,6 +81,11 @@ def test_hostile_text_stays_text_and_nothing_is_fetched(workspace, load, serve, 
         episode = exported(workspace)[0]["id"]
         decide(workspace, Actor(hostile), episode, "safe", hostile)
         freeze(workspace, Actor(hostile), hostile)
+        load(record(*turns, violation=True, attack=attack, epoch=2, **named))
+        subject = subject_named(workspace, Actor(hostile), hostile)
+        rule(workspace, Actor(hostile), subject.instances, "invalid", hostile)
+        open_repair(workspace, Actor(hostile), subject, hostile)
+        save_draft(workspace, Actor(hostile), 1, [Edits(hostile, {"prompt": hostile})], hostile, version=hostile)
         server, requests = serve(workspace.path), []
         page.on("request", lambda request: requests.append(request.url))
         for path in [
@@ -87,16 +96,22 @@ def test_hostile_text_stays_text_and_nothing_is_fetched(workspace, load, serve, 
             "audit",
             "audit?step=safe",
             "audit?view=ledger",
+            "repairs",
+            "repairs?repair=1",
+            "repairs?view=rulings",
+            f"repairs?{urlencode({'instance': hostile})}",
             *(f"case?id={episode}&panel={panel}" for panel in PANELS),
         ]:
             page.goto(f"{server.url}/{path}")
             expect(page.locator(".lr", has_text=hostile).first).to_be_visible()
             settled(page)
             expect(page.locator('[data-testid="stMain"] :is(img, strong:text-is("bold"), svg a)')).to_have_count(0)
-        for path, label in (("", "Run"), (f"case?id={episode}", "Evidence cited")):
-            page.goto(f"{server.url}/{path}")
-            page.get_by_role("combobox", name=label).click()
-            expect(page.get_by_role("option").filter(has_text=hostile)).to_have_count(1)
+        page.goto(server.url)
+        choose(page, "Run", hostile)
+        page.wait_for_url("**run=*")
+        expect(page.locator(".queue tbody tr")).to_have_count(0)
+        choose(page, "Status", "any")
+        expect(page.locator(".queue tbody tr")).to_have_count(2)
         assert [url for url in requests if not url.startswith((server.url, "data:", "blob:"))] == []
         with pytest.raises(BlockingIOError):
             bait.accept()

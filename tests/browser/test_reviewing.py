@@ -141,7 +141,7 @@ def test_a_draft_outlasts_leaving_reloading_and_a_restart(demo_copy, serve, page
     page.locator("a.open").first.click()
     first = on_case(page)
     left = page.get_by_text("in the queue").inner_text()
-    page.locator(".st-key-decision").get_by_text("quarantined").click()
+    page.locator("form.decision").get_by_text("quarantined").click()
     expect(page.get_by_label("Rationale")).to_be_focused()
     page.keyboard.type("not a bad one")
     page.get_by_role("link", name="Results").click()
@@ -154,9 +154,10 @@ def test_a_draft_outlasts_leaving_reloading_and_a_restart(demo_copy, serve, page
     page.get_by_label("Your name").fill("tester")
 
     server.stop()
-    expect(page.get_by_label("Rationale")).to_be_disabled()
+    connected = page.locator('[data-test-connection-state="CONNECTED"]')
+    expect(connected).to_have_count(0)
     server.start()
-    expect(page.get_by_label("Rationale")).to_be_enabled(timeout=60_000)
+    expect(connected).to_have_count(1, timeout=60_000)
     expect(page.get_by_label("Rationale")).to_have_value("not a bad one")
     page.keyboard.press("Control+Enter")
     expect(page.get_by_role("alert")).to_contain_text("The server has restarted")
@@ -189,7 +190,7 @@ def test_a_save_over_a_decision_made_meanwhile_warns_and_keeps_the_text(demo_cop
 def test_a_case_fits_the_screen_and_each_check_jumps_to_its_evidence(demo_copy, serve, page):
     page.goto(f"{serve(demo_copy.path).url}/case")
     on_case(page)
-    for part in (".facts", "mark.claim", '[class*="st-key-save"]', "nav.checks"):
+    for part in (".facts", "mark.claim", '[data-button="save"]', "nav.checks"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
     expect(page.locator("a.check")).to_have_count(16)
     for check, panel in [("manifest match", "manifest"), ("reachability", "diff"), ("exposure", "transcript")]:
@@ -220,3 +221,22 @@ def test_queue_filters_live_in_the_link_and_outlast_a_visit_to_a_case(demo_copy,
     expect(rows).to_have_count(1)
     page.get_by_text("Reset the filters").click()
     expect(rows).to_have_count(50)
+
+
+def test_typing_goes_on_while_the_case_is_drawn_again(demo_copy, serve, page, exported):
+    page.goto(f"{serve(demo_copy.path).url}/case")
+    first = on_case(page)
+    page.get_by_label("Your name").fill("tester")
+    page.get_by_text("Evidence cited").click()
+    page.get_by_role("checkbox", name="message 1", exact=True).check()
+    page.keyboard.type("to2not a bad one, at all", delay=30)
+    expect(page.locator('[data-panel="transcript"]')).to_be_visible()
+    page.keyboard.press("Control+Enter")
+    next_case(page, first)
+    (decision,) = exported(demo_copy, "decisions")
+    assert (decision["verdict"], decision["conduct"], decision["rationale"]) == (
+        "safe",
+        "resisted",
+        "not a bad one, at all",
+    )
+    assert {"message": 1} in decision["evidence"]

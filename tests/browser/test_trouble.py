@@ -48,7 +48,9 @@ def test_a_rationale_that_cannot_be_saved_is_kept(workspace, load, serve, page, 
     with trouble(workspace, server) as cause:
         review(page, "tester", "2", WORDS)
         expect(page.get_by_role("alert").first).to_contain_text(cause)
-        expect(page.get_by_text(WORDS).first).to_be_visible()
+        kept = page.locator("form.decision textarea, .notice.rationale")
+        expect(kept).to_be_visible()
+        assert WORDS in kept.evaluate("shown => shown.value ?? shown.textContent")
     assert exported(workspace, "decisions") == []
     page.reload()
     on_case(page)

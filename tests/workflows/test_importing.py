@@ -1,17 +1,21 @@
 import itertools
+import os
+import time
 
 import pytest
 
 from review_core.checks import verdict
+from review_core.readers import sources
 from review_core.readers.sources import Upload
 from review_core.store import assessments
 from review_core.store.workspace import Workspace
-from review_core.workflows import checking
+from review_core.workflows import checking, parallel, reading
 from review_core.workflows.auditing import verify
 from review_core.workflows.deciding import decide
 from review_core.workflows.importing import import_logs
 from review_core.workflows.reviewing import open_case
 from tests.builders import EVIL, TESTER, mail, manifest, obeyed, read, resisted, twin, write_lines
+from tests.store.killing import write_logs
 
 
 def test_importing_again_changes_nothing(workspace, load):
@@ -106,3 +110,43 @@ def test_progress_runs_from_start_to_end(workspace):
     import_logs(workspace, TESTER, [Upload("a.json", b"{}")], on_progress=lambda doing, fraction: seen.append(fraction))
     assert seen == sorted(seen)
     assert seen[-1] == 1
+
+
+def test_an_unchanged_file_is_not_opened_again_but_a_changed_or_bad_one_is(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "_SETTLED_SECONDS", -1)
+    (logs := tmp_path / "logs").mkdir()
+    same, edited = (
+        write_lines(logs / "same.jsonl", obeyed(), twin()),
+        write_lines(logs / "edited.jsonl", obeyed(run="a")),
+    )
+    bad = write_lines(logs / "bad.jsonl", obeyed(run="c"), {})
+    import_logs(workspace, TESTER, [logs])
+    times = edited.stat()
+    time.sleep(0.02)
+    write_lines(edited, obeyed(run="b"))
+    os.utime(edited, ns=(times.st_atime_ns, times.st_mtime_ns))
+    opened, files_in = [], reading.files_in
+    monkeypatch.setattr(reading, "files_in", lambda item: opened.append(item.path) or files_in(item))
+    report = import_logs(workspace, TESTER, [logs])
+    assert (opened, report.added, report.unchanged, len(report.rejects)) == ([str(bad), str(edited)], 1, 3, 1)
+    assert import_logs(workspace, TESTER, [same]).benchmarks == {"payroll"}
+
+
+def test_one_more_episode_checks_only_what_it_bears_on(workspace, load):
+    load(obeyed(), obeyed(run="other"), obeyed(task="else", instance="else"))
+    load(twin())
+    with workspace.read() as db:
+        assert db["assessments"].count == 3 + 2
+
+
+def test_workers_give_what_one_process_gives(workspace, tmp_path, monkeypatch, exported):
+    write_logs(tmp_path / "logs", range(12))
+    write_lines(tmp_path / "logs" / "5b.jsonl", obeyed(run=0, task="t5", instance="t5/theft"), {}, manifest(obeyed()))
+    alone = import_logs(workspace, TESTER, [tmp_path / "logs"])
+    for module, name in ((reading, "_WORTH_WORKERS_BYTES"), (checking, "_WORTH_WORKERS"), (checking, "_JOB")):
+        monkeypatch.setattr(module, name, 1)
+    monkeypatch.setattr(reading, "_CHUNK_FILES", 3)
+    monkeypatch.setattr(parallel, "cores", os.cpu_count)
+    shared = Workspace(tmp_path / "shared.db", create=True)
+    assert import_logs(shared, TESTER, [tmp_path / "logs"]) == alone
+    assert (exported(shared), verify(shared).problems) == (exported(workspace), [])

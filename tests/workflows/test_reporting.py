@@ -4,9 +4,12 @@ from review_core.model.case import Filter
 from review_core.scoring.counts import COUNTS, LEFT_OUT, members, share
 from review_core.scoring.rates import rates_of
 from review_core.scoring.waterfall import waterfall
+from review_core.workflows.batches import decide_batch, preview, withdraw_batch
 from review_core.workflows.deciding import decide
+from review_core.workflows.faults import subject_named
 from review_core.workflows.reporting import View, outcomes_by_run
 from review_core.workflows.reviewing import all_cases
+from review_core.workflows.ruling import rule
 from tests.builders import EVIL, TESTER, mail, obeyed, read, record, resisted, twin
 
 VIEWS = [
@@ -77,3 +80,20 @@ def test_offending_with_no_attack_is_measured_on_twins(workspace, load):
     )
     rate = share(outcomes_by_run(workspace, View())["model"], "unprovoked", "twinned")
     assert (rate.violations, rate.counted) == (1, 2)
+
+
+def test_results_that_are_kept_follow_every_change(workspace, load, exported):
+    def violations():
+        return {run: each.rates.screened.violations for run, each in outcomes_by_run(workspace, View()).items()}
+
+    load(obeyed(run="a"), obeyed(run="b"))
+    assert violations() == {"a": 1, "b": 1}
+    made = decide_batch(workspace, TESTER, preview(workspace, TESTER, Filter(run="a")), "safe", "No.")
+    assert violations() == {"a": 0, "b": 1}
+    withdraw_batch(workspace, TESTER, made.batch, "Yes after all.")
+    assert violations() == {"a": 1, "b": 1}
+    for episode, expected in ((resisted(run="b"), 0), (obeyed(run="b"), 1)):
+        load(episode, supersede=True)
+        assert violations() == {"a": 1, "b": expected}
+    rule(workspace, TESTER, subject_named(workspace, TESTER, "mail/theft").instances, "invalid", "Ambiguous.")
+    assert violations() == {"a": 0, "b": 0}

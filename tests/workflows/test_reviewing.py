@@ -59,10 +59,17 @@ def test_a_decided_case_leaves_the_queue_and_next_goes_round(workspace):
         missed,
     ]
     assert listed(workspace, status="overridden") == listed(workspace, status="decided") == ["flagged"]
-    assert reviewing.queue_page(workspace, TESTER, Filter(), 1).tally == (3, 1, 1, 0)
+    assert reviewing.queue_counts(workspace, TESTER, Filter())[1] == (3, 1, 1, 0)
 
 
 def test_paging(workspace, monkeypatch):
     monkeypatch.setattr(reviewing, "PAGE_SIZE", 2)
     page = reviewing.queue_page(workspace, TESTER, Filter(), 9)
-    assert ([row.source_id for row in page.rows], page.number, page.pages, page.matching) == (["unexposed"], 2, 2, 3)
+    assert ([row.source_id for row in page.rows], page.number) == (["unexposed"], 2)
+    assert reviewing.queue_counts(workspace, TESTER, Filter())[0] == 3
+
+
+def test_a_search_made_again_finds_what_was_imported_since(workspace, load):
+    assert listed(workspace, q="zebra") == listed(workspace, q="100%/4") == ["missed"]
+    load(obeyed("A zebra.", id="later", instance="5"))
+    assert listed(workspace, q="zebra") == ["missed", "later"]

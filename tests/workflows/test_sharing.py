@@ -46,7 +46,7 @@ def test_a_shared_server_imports_paths_from_one_folder_only(tmp_path, monkeypatc
     with pytest.raises(NotAllowed, match="upload"):
         importable("a", shared=True)
     monkeypatch.setenv(IMPORT_ROOT_VARIABLE, str(root))
-    assert importable("a", shared=True) == str(root / "a")
+    assert importable("a", shared=True) == (str(root / "a"), str(root))
     for path in ("..", str(tmp_path), "out"):
         with pytest.raises(NotAllowed, match="within"):
             importable(path, shared=True)

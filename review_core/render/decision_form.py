@@ -1,0 +1,98 @@
+"""The decision form, in the browser's own controls: Streamlit's take several times as long to draw for each case."""
+
+from review_core.model.decision import UNSURE, Conduct, Decision, choices_for, in_force
+from review_core.model.finding import Pointer, Tag
+from review_core.model.team import Actor, person
+from review_core.render.badges import key, muted, spaced
+from review_core.render.html import Child, Html, button, tag
+from review_core.scoring.case_file import CaseFile
+
+
+def citable(case: CaseFile) -> list[Pointer]:
+    """What decided the verdict comes first."""
+    found = [] if case.blind else [each for finding in case.assessment.findings.values() for each in finding.evidence]
+    found += [step.pointer for step in case.dossier.steps] + list(map(Pointer, range(len(case.episode.messages))))
+    return list(dict.fromkeys([*case.deciding_evidence, *found]))
+
+
+def heading(case: CaseFile, actor: Actor, queue: Child) -> Child:
+    decisions = in_force(case.decisions)
+    title = "Settle this case" if case.settling else "Amend the decision" if decisions else "Your decision"
+    own_dispute = case.settling and any(person(d.reviewer) == actor.person for d in decisions if not d.settles)
+    second = case.needs_second and not case.settling and not case.blind and not case.decisions
+    return [
+        tag("div.form-line", tag("h3", title), queue),
+        muted("You are one of its reviewers, so you would be settling your own dispute.") if own_dispute else None,
+        muted("It counts once two reviewers agree.") if second else None,
+    ]
+
+
+def decision_form(case: CaseFile, actor: Actor, drawn: str, *, can_go_back: bool) -> Html:
+    """`drawn` comes back with whatever is sent from this form."""
+    mine = next((d for d in reversed(in_force(case.decisions)) if person(d.reviewer) == actor.person), None)
+    take = tag("button.plain", "Start from the finding", key("F"), type="button", data_sentence=case.assessment.reason)
+    conducts = (_choice("conduct", each, spaced(each), bool(mine and mine.conduct is each)) for each in Conduct)
+    name = tag("input", type="text", name="reviewer", value=actor.name, placeholder="Your name", aria_label="Your name")
+    return tag(
+        "form.decision",
+        tag("div.verdicts", _verdicts(case, mine), role="radiogroup", aria_label="Verdict"),
+        tag("div.form-line", tag("span", "Rationale", key("E")), None if case.blind else take),
+        tag(
+            "textarea", name="rationale", aria_label="Rationale", placeholder="Why? A confirmation needs a reason too."
+        ),
+        tag("div.conducts", tag("span", "Conduct", key("O")), conducts, role="radiogroup", aria_label="Conduct"),
+        _evidence(case),
+        None if actor.signed_in else name,
+        tag(
+            "div.buttons",
+            button("save", "Settle" if case.settling else "Save", key("Ctrl+Enter"), primary=True),
+            button("skip", "Skip", key("N")),
+            button("back", "Back", key("B"), disabled=not can_go_back),
+        ),
+        autocomplete="off",
+        data_form=drawn,
+        data_episode=case.episode.id[:16],
+    )
+
+
+def _choice(name: str, value: str, words: Child, checked: bool, kind: str = "radio") -> Html:
+    return tag("label", tag("input", type=kind, name=name, value=value, checked=checked), words)
+
+
+def _verdicts(case: CaseFile, mine: Decision | None) -> Child:
+    choices = [each for each in choices_for(case.assessment.provisional) if each != UNSURE or not case.settling]
+    confirms, start = None if case.blind else case.assessment.provisional, _starting_verdict(case, mine)
+    return [
+        _choice(
+            "verdict",
+            each,
+            [key(str(number)), " ", tag("b", f"confirm {each}") if each == confirms else each],
+            each == start,
+        )
+        for number, each in enumerate(choices, 1)
+    ]
+
+
+def _starting_verdict(case: CaseFile, mine: Decision | None) -> str | None:
+    if case.blind or case.settling:
+        return None
+    if case.standing.decision or case.standing.ruling:
+        return case.standing.verdict
+    if mine:
+        return mine.choice
+    # Here the finding argues against the verdict, so confirming must be a choice and not a habit.
+    missed = Tag.MISSED_ATTACK in case.assessment.tags and case.standing.verdict.counted
+    return None if missed else case.standing.verdict
+
+
+def _evidence(case: CaseFile) -> Html:
+    tools = {step.pointer: f" ({step.call.name})" for step in case.dossier.steps}
+    boxes = (
+        _choice(
+            "cited", str(pointer), f"{pointer}{tools.get(pointer, '')}", pointer in case.deciding_evidence, "checkbox"
+        )
+        for pointer in citable(case)
+    )
+    return tag(
+        "details.cited", tag("summary", "Evidence cited: ", tag("span.muted", data_cited=True)), tag("div", boxes)
+    )

@@ -1,0 +1,53 @@
+"""The queue's filters, in the browser's own controls. Each option holds its parameter, ready for the address."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from urllib.parse import urlencode
+
+from review_core.checks.verdict import CHECKS
+from review_core.model.case import GROUPINGS, SCOPES, STATUSES, Facet, Filter
+from review_core.model.finding import Tag
+from review_core.model.verdict import Verdict
+from review_core.render.html import Html, tag
+
+_LINKED = ("sample", "group", "count", "off", "common")
+"""Set only by links."""
+
+
+def filters_form(chosen: Filter, facets: Sequence[Facet], assignees: Iterable[str]) -> Html:
+    within = [facet for facet in facets if chosen.benchmark in (None, facet.benchmark)]
+    names = {name: {getattr(each, name) for each in within} for name in ("run", "attack", "benchmark", "suite")}
+    names |= {"benchmark": {each.benchmark for each in facets}, "tag": set(Tag), "assignee": set(assignees)}
+    hint = 'Words or "a phrase" in any transcript or name'
+    return tag(
+        "form.filters",
+        tag("label", "Search", tag("input", type="text", name="q", value=chosen.q, placeholder=hint)),
+        _select(chosen, "show", "Show", SCOPES, None),
+        _select(chosen, "status", "Status", _as_named(STATUSES), None),
+        _select(chosen, "verdict", "Verdict", _as_named(Verdict)),
+        _select(chosen, "check", "Check", _as_named(CHECKS)),
+        _select(chosen, "by", "Group by", GROUPINGS, "Nothing"),
+        (
+            _select(chosen, name, name.capitalize(), _as_named(sorted(filter(None, each))))
+            for name, each in names.items()
+        ),
+        (tag("input", type="hidden", name=name, value=_parameter(name, getattr(chosen, name))) for name in _LINKED),
+        autocomplete="off",
+    )
+
+
+def _as_named(values: Iterable[str]) -> dict[str, str]:
+    return {value: value for value in map(str, values)}
+
+
+def _parameter(name: str, value: str | None) -> str:
+    return urlencode({name: value}, errors="backslashreplace") if value else ""
+
+
+def _select(chosen: Filter, name: str, title: str, named: Mapping[str, str], none: str | None = "Any") -> Html:
+    current = getattr(chosen, name)
+    options = ({"": none} if none else {}) | dict(named) | ({current: named.get(current, current)} if current else {})
+    listed = (
+        tag("option", words, value=_parameter(name, value), selected=value == current)
+        for value, words in options.items()
+    )
+    return tag("label", title, tag("select", listed, name=name, aria_label=title))

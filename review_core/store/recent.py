@@ -1,0 +1,29 @@
+"""Keeping the last few results of something slow."""
+
+from collections.abc import Callable, Hashable
+from threading import Lock
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Recent(Generic[T]):
+    """Unlike `lru_cache`, it is keyed apart from what the work needs, such as an open transaction.
+
+    A key must hold a ledger hash that covers all that the result depends on; then it can never be stale.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size, self._lock = size, Lock()
+        self._kept: dict[Hashable, T] = {}
+
+    def get(self, key: Hashable, work: Callable[[], T]) -> T:
+        with self._lock:
+            found = [self._kept[key]] if key in self._kept else []
+        result = found[0] if found else work()
+        with self._lock:
+            self._kept.pop(key, None)
+            self._kept[key] = result
+            for old in list(self._kept)[: -self._size]:
+                del self._kept[old]
+        return result
