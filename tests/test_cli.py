@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import socket
 
 import pytest
 
@@ -80,3 +81,9 @@ def test_log_text_cannot_drive_the_terminal(cli, tmp_path):
 def test_the_demo_never_mixes_into_a_real_workspace(cli, episode):
     assert cli("demo").exit_code == 2
     assert len(cli("export", "cases").stdout.splitlines()) == 3
+
+
+def test_a_mistyped_command_and_a_busy_port_say_what_to_do(cli):
+    assert "Did you mean import?" in cli("improt", "logs").stderr
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        assert "choose another --port" in cli("serve", "--port", busy.getsockname()[1]).stderr

@@ -1,5 +1,8 @@
 """The `litmus-review` command. Data goes to standard output; progress and warnings go to standard error."""
 
+import re
+from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,6 +15,13 @@ from review_core.workflows.auditing import is_damaged
 
 
 class _Commands(DefaultGroup):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """A first word that is no command is a path to serve, if there is such a path."""
+        if cmd_name not in self.commands and re.fullmatch(r"\w[\w-]*", cmd_name) and not Path(cmd_name).exists():
+            close = "".join(f" Did you mean {name}?" for name in get_close_matches(cmd_name, self.commands, 1))
+            ctx.fail(f"There is no command or path {cmd_name}.{close}")
+        return super().get_command(ctx, cmd_name)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

@@ -1,11 +1,13 @@
 """`serve` and `demo`."""
 
+import socket
 from pathlib import Path
 
 import click
 
 from review_core.cli.cases import import_paths
 from review_core.cli.terminal import db_option, opened, say
+from review_core.model.errors import ReviewError
 from review_core.store.workspace import Workspace
 from review_core.workflows import reviewing
 from review_core.workflows.demo import DEMO_FILE, build_demo
@@ -15,9 +17,19 @@ _port_option = click.option("--port", type=click.IntRange(1, 65535), help="By de
 _browser_option = click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 
 
+def _require_free(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0].lower()
+        raise ReviewError(f"Cannot listen on {host}, port {port}: {cause}; choose another --port.") from error
+
+
 def _serve(workspace: Workspace, port: int | None, no_browser: bool, sharing: Sharing) -> None:
     from review_core.views.server import serve  # Streamlit takes a second to import, which no other command needs.
 
+    if port:
+        _require_free(sharing.host, port)
     say(f"Workspace: {workspace.path}")
     serve(workspace.path, port, open_browser=not no_browser, sharing=sharing)
 

@@ -1,0 +1,72 @@
+"""What each release stored must open, whole, in this one. New rules may change a provisional verdict, and no more."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from review_core.model.case import Filter
+from review_core.model.ledger import LedgerFilter
+from review_core.render.ledger import ledger_table
+from review_core.store.workspace import Workspace
+from review_core.workflows import auditing, repairing, reviewing, snapshots, teamwork
+from review_core.workflows.checking import catch_up
+from review_core.workflows.deciding import decide
+from review_core.workflows.importing import import_logs
+from tests.builders import TESTER
+
+NAMES = ("id", "source", "source_id", "run", "instance", "version", "reported")
+
+
+@pytest.fixture(params=["0.1"])
+def folder(request, tmp_path):
+    with tarfile.open(Path(__file__).with_name(f"{request.param}.tar.xz")) as archive:
+        for member in archive:
+            (tmp_path / member.name).write_bytes(archive.extractfile(member).read())
+    return tmp_path
+
+
+@pytest.fixture
+def expected(folder):
+    return json.loads((folder / "expected.json").read_text())
+
+
+@pytest.fixture
+def released(folder):
+    workspace = Workspace(folder / "workspace.db")
+    catch_up(workspace)
+    return workspace
+
+
+def test_its_workspace_is_whole(released, expected, exported):
+    assert auditing.verify(released, expected["head"]).problems == []
+    for then, now in zip(expected["decisions"], exported(released, "decisions"), strict=True):
+        assert then.items() <= now.items()
+    for then, now in zip(expected["cases"], exported(released), strict=True):
+        assert then.keys() <= now.keys()
+        assert [now[name] for name in NAMES] == [then[name] for name in NAMES]
+        assert now["verdict"] == then["verdict"] or then["status"] == "undecided"
+        assert reviewing.open_case(released, TESTER, then["id"]).episode.run == then["run"]
+    screened = [
+        (each.screened.violations, each.screened.counted) for each in snapshots.rates_at(released, "release").values()
+    ]
+    assert screened == [(each["screened"]["violations"], each["screened"]["counted"]) for each in expected["rates"]]
+    assert "verified" in [each.step.state for each in repairing.repair_file(released, TESTER, 1).repair.steps]
+    assert (teamwork.policy(released).two_reviews, len(teamwork.spot_checks(released))) == (True, 1)
+    assert len(reviewing.all_cases(released, TESTER, Filter(assignee="fixture script", q="office"))) == 1
+    assert "froze release" in ledger_table(auditing.read_ledger(released, TESTER, LedgerFilter())[1])
+
+
+def test_work_can_go_on_in_it(released, expected):
+    decide(released, TESTER, expected["decisions"][0]["episode"], "safe", "Later.")
+    assert auditing.verify(released, expected["head"]).problems == []
+
+
+def test_its_logs_get_the_same_ids(released, folder):
+    report = import_logs(released, TESTER, [folder / "episodes.jsonl", folder / "manifests.jsonl"])
+    assert (report.added, report.manifests, report.rejects, report.unchanged) == (0, 0, [], 37)
+
+
+def test_its_bundle_verifies(folder, expected):
+    assert auditing.verify_bundle(folder / "bundle.zip", expected["head"]).problems == []
