@@ -69,13 +69,21 @@ def parse_json(data: bytes, *, one_line: bool = False) -> Any:
         raise BadInput(f"byte {error.start} is not UTF-8; save the file as UTF-8") from error
     except json.JSONDecodeError as error:
         line = "" if one_line else f"line {error.lineno}, "
-        cut = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
-        cause = "it ends too early, as if cut off" if cut else error.msg.removesuffix(" at")
-        raise BadInput(f"not valid JSON at {line}column {error.colno}: {cause}") from error
+        raise BadInput(f"not valid JSON at {line}column {error.colno}: {_cause(error)}") from error
     except RecursionError as error:
         raise BadInput(_TOO_DEEP) from error
     except ValueError as error:
         raise BadInput("it holds a number with too many digits") from error
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
+        return "it ends too early, as if cut off"
+    if error.doc.startswith(("```", "//", "/*", "#"), error.pos):
+        return "JSON has no comments or Markdown fences; remove this one"
+    if error.doc.startswith(("}", "]"), error.pos) and error.doc[max(error.pos - 200, 0) : error.pos].rstrip().endswith(","):
+        return "there is a comma before this closing bracket; remove it"
+    return error.msg.removesuffix(" at")
 
 
 def _is_json_lines(data: bytes) -> bool:

@@ -79,6 +79,8 @@ def test_a_bad_line_loses_only_itself():
         ("a.json", b"", "empty"),
         ("a.json", b"[]", "no records"),
         ("a.json", json.dumps(RECORDS[0], indent=2).encode()[:200], "not valid JSON at line"),
+        ("a.json", b'```json\n{\n"a": 1}', "Markdown fences"),
+        ("a.json", b'{"a": 1,\n}', "comma"),
         ("a.json", b"[" * 100_000, "nested"),
         ("a.json", b'{"a":' * 150 + b"1" + b"}" * 150, "nested"),
         ("a.zip", b"not a zip", "damaged"),
@@ -86,7 +88,7 @@ def test_a_bad_line_loses_only_itself():
         ("a.tar.xz", FILES["logs.tar.xz"][:100], "damaged"),
         ("a.eval", zipped({"a": "b"}), "archive of a kind"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_a_bad_file_is_rejected_once_with_its_cause(name, content, cause):
     ids, (reject,) = outcome(Upload(name, content), Upload("good.jsonl", LINES.encode()))
