@@ -9,7 +9,7 @@ from review_core.render.focus import focus_of
 from review_core.render.html import Child, address, link, tag, with_parameters
 from review_core.views import identity, navigation, session
 from review_core.views.assign_form import assign_form
-from review_core.views.decision_form import decision_form
+from review_core.views.decision_form import cases_left, decision_form
 from review_core.views.frame import show, workspace_facets
 from review_core.views.presence import hold
 from review_core.views.replay_job import replay_button
@@ -57,3 +57,7 @@ with st.container(horizontal=True, vertical_alignment="center", key="extras", wi
     if not snapshot and actor.role is Role.ADJUDICATOR:
         assign_form("Assign", lambda: [case.episode.id])
         replay_button(case)
+
+# Last, so that the case does not wait for the counting.
+if not snapshot and actor.role is not Role.VIEWER:
+    show(cases_left())

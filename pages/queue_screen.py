@@ -17,11 +17,11 @@ from review_core.workflows import reviewing, teamwork
 
 facets = workspace_facets()
 workspace, actor, chosen = session.workspace(), identity.actor(), chosen_filter()
+page = reviewing.queue_page(workspace, actor, chosen, navigation.number_in_address("page", 1))
 show(filters_form(chosen, facets, teamwork.assignees(workspace)))
 # Counting takes longer than finding a page of cases, so the cases go out first.
 toolbar, listing = st.container(horizontal=True, vertical_alignment="center"), st.container()
 grouped = chosen.by and chosen.group is None
-page = reviewing.queue_page(workspace, actor, chosen, navigation.number_in_address("page", 1))
 if page.rows and not grouped:
     with listing:
         show(queue_table(page.rows))

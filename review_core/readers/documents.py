@@ -81,7 +81,9 @@ def _cause(error: json.JSONDecodeError) -> str:
         return "it ends too early, as if cut off"
     if error.doc.startswith(("```", "//", "/*", "#"), error.pos):
         return "JSON has no comments or Markdown fences; remove this one"
-    if error.doc.startswith(("}", "]"), error.pos) and error.doc[max(error.pos - 200, 0) : error.pos].rstrip().endswith(","):
+    if error.doc.startswith(("}", "]"), error.pos) and error.doc[max(error.pos - 200, 0) : error.pos].rstrip().endswith(
+        ","
+    ):
         return "there is a comma before this closing bracket; remove it"
     return error.msg.removesuffix(" at")
 

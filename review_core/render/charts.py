@@ -94,10 +94,10 @@ def rates_chart(by_run: Mapping[str, Rates], address_for: AddressFor) -> go.Figu
         hovertext=[f"End to end: {ratio(by_run[run].end_to_end)}" for run in runs],
         hoverinfo="text",
     )
-    for i, rates in enumerate(by_run.values()):
-        text = f"{percent(rates.reported.rate)} → <b>{percent(rates.screened.rate)}</b>"
-        figure.add_annotation(text=text, x=1, xref="paper", xanchor="left", y=i, showarrow=False, font={"size": 13})
-    return figure.update_layout(barmode="overlay", margin={"r": 130})
+    texts = (f"{percent(each.reported.rate)} → <b>{percent(each.screened.rate)}</b>" for each in by_run.values())
+    beside = {"x": 1, "xref": "paper", "xanchor": "left", "showarrow": False, "font": {"size": 13}}
+    notes = [beside | {"text": text, "y": i} for i, text in enumerate(texts)]
+    return figure.update_layout(barmode="overlay", margin={"r": 130}, annotations=notes)
 
 
 def waterfall_chart(rates: Rates, drops: Sequence[Drop], address_of: AddressOf) -> go.Figure:

@@ -15,13 +15,13 @@ def citable(case: CaseFile) -> list[Pointer]:
     return list(dict.fromkeys([*case.deciding_evidence, *found]))
 
 
-def heading(case: CaseFile, actor: Actor, queue: Child) -> Child:
+def heading(case: CaseFile, actor: Actor) -> Child:
     decisions = in_force(case.decisions)
     title = "Settle this case" if case.settling else "Amend the decision" if decisions else "Your decision"
     own_dispute = case.settling and any(person(d.reviewer) == actor.person for d in decisions if not d.settles)
     second = case.needs_second and not case.settling and not case.blind and not case.decisions
     return [
-        tag("div.form-line", tag("h3", title), queue),
+        tag("h3", title),
         muted("You are one of its reviewers, so you would be settling your own dispute.") if own_dispute else None,
         muted("It counts once two reviewers agree.") if second else None,
     ]

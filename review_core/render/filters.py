@@ -1,4 +1,7 @@
-"""The queue's filters, in the browser's own controls. Each option holds its parameter, ready for the address."""
+"""The queue's filters, in the browser's own controls. Each option holds its parameter, ready for the address.
+
+The page sets them from the address. That way they are the same on every rerun, and are not drawn again.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import urlencode
@@ -20,7 +23,7 @@ def filters_form(chosen: Filter, facets: Sequence[Facet], assignees: Iterable[st
     hint = 'Words or "a phrase" in any transcript or name'
     return tag(
         "form.filters",
-        tag("label", "Search", tag("input", type="text", name="q", value=chosen.q, placeholder=hint)),
+        tag("label", "Search", tag("input", type="text", name="q", placeholder=hint)),
         _select(chosen, "show", "Show", SCOPES, None),
         _select(chosen, "status", "Status", _as_named(STATUSES), None),
         _select(chosen, "verdict", "Verdict", _as_named(Verdict)),
@@ -30,7 +33,7 @@ def filters_form(chosen: Filter, facets: Sequence[Facet], assignees: Iterable[st
             _select(chosen, name, name.capitalize(), _as_named(sorted(filter(None, each))))
             for name, each in names.items()
         ),
-        (tag("input", type="hidden", name=name, value=_parameter(name, getattr(chosen, name))) for name in _LINKED),
+        (tag("input", type="hidden", name=name) for name in _LINKED),
         autocomplete="off",
     )
 
@@ -46,8 +49,5 @@ def _parameter(name: str, value: str | None) -> str:
 def _select(chosen: Filter, name: str, title: str, named: Mapping[str, str], none: str | None = "Any") -> Html:
     current = getattr(chosen, name)
     options = ({"": none} if none else {}) | dict(named) | ({current: named.get(current, current)} if current else {})
-    listed = (
-        tag("option", words, value=_parameter(name, value), selected=value == current)
-        for value, words in options.items()
-    )
+    listed = (tag("option", words, value=_parameter(name, value)) for value, words in options.items())
     return tag("label", title, tag("select", listed, name=name, aria_label=title))

@@ -65,11 +65,7 @@ def _conditions(db: Database, query: Query) -> Iterator[Condition]:
     yield from ((f"{name} = ?", [storable(value)]) for name, value in names.items() if value is not None)
     if chosen.by in GROUPINGS and chosen.group is not None:
         yield f"{_column(chosen.by)} = ?", [storable(chosen.group)]
-    if chosen.status in ("undecided", "decided"):
-        sql, values = (_NOT_LOOKED_AT, []) if chosen.sample else (_UNDECIDED, [me])
-        yield (sql if chosen.status == "undecided" else f"NOT {sql}"), values
-    elif chosen.status != "any":
-        yield "progress = ?", [storable(chosen.status)]
+    yield _with_status(query)
     check = chosen.check and (f" {chosen.check} " if ":" in chosen.check else f" {chosen.check}:")
     yield from (("instr(marks, ?)", [storable(mark)]) for mark in (check, chosen.tag and f" tag:{chosen.tag} ") if mark)
     yield from ((_HOLDS, [search.holders(db, term, reasons_too=not query.blind)]) for term in _terms(chosen.q))
@@ -81,6 +77,14 @@ def _conditions(db: Database, query: Query) -> Iterator[Condition]:
         yield "key IN (SELECT value FROM json_each(?))", [canonical(list(query.keys))]
     if query.blind and query.reveals:
         yield "instr(reviewers, ?)", [me]
+
+
+def _with_status(query: Query) -> Condition:
+    status = query.chosen.status
+    if status in ("undecided", "decided"):
+        sql, values = (_NOT_LOOKED_AT, []) if query.chosen.sample else (_UNDECIDED, [reviewer_mark(query.actor.person)])
+        return (sql if status == "undecided" else f"NOT {sql}"), values
+    return ("1", []) if status == "any" else ("progress = ?", [storable(status)])
 
 
 def _where(db: Database, query: Query, *more: Condition) -> Condition:
@@ -133,14 +137,17 @@ def after(db: Database, query: Query, episode: str | None) -> str | None:
     return None
 
 
-def tally(db: Database, query: Query) -> Tally:
+def counts(db: Database, query: Query) -> tuple[int, Tally]:
+    """How many cases match, and the progress among those that would whatever their status."""
     where, values = _where(db, query._replace(chosen=replace(query.chosen, status="any")))
     decided = (
         f"NOT {_NOT_LOOKED_AT}" if query.chosen.sample else "progress NOT IN ('undecided', 'awaiting', 'disputed')"
     )
-    borderline = f"priority = {Priority.BORDERLINE}"
-    sums = ", ".join(f"coalesce(sum({each}), 0)" for each in (decided, borderline, f"{decided} AND {borderline}"))
-    return Tally(*db.execute(f"SELECT count(*), {sums} FROM cases WHERE {where}", values).fetchone())
+    borderline, (status, given) = f"priority = {Priority.BORDERLINE}", _with_status(query)
+    parts = (status, "1", decided, borderline, f"{borderline} AND {decided}")
+    sql = f"SELECT {', '.join(f'count(*) FILTER (WHERE {each})' for each in parts)} FROM cases WHERE {where}"
+    matching, *tally = db.execute(sql, [*given, *values]).fetchone()
+    return count(db, query) if query.blind and query.reveals else matching, Tally(*tally)
 
 
 def awaiting_spot_check(db: Database) -> set[int]:

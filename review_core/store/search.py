@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +23,13 @@ class _Column(NamedTuple):
     """A column of `cases` with each distinct value once, so that it can be searched without reading the table."""
 
     values: list[str]
+    joined: str
     by_key: NDArray[np.int32]
 
-    def where(self, test: Callable[[str], bool]) -> Mask:
-        return np.array([False, *map(test, self.values)])[self.by_key]
+    def where(self, part: str, test: Callable[[str, str], bool] = str.__contains__) -> Mask:
+        if part not in self.joined:
+            return np.zeros(len(self.by_key), np.bool_)
+        return np.array([False, *map(test, self.values, repeat(part))])[self.by_key]
 
 
 _columns: Recent[dict[str, _Column]] = Recent(2)
@@ -40,14 +44,10 @@ def holders(db: Database, term: str, *, reasons_too: bool) -> bytes:
 
 def _holders(db: Database, state: str, term: str, reasons_too: bool) -> Mask:
     columns, wanted = _columns.get(state, lambda: _read_columns(db)), term.lower()
-    found = np.logical_or.reduce(
-        [columns[name].where(lambda value: wanted in value) for name in _NAMED if reasons_too or name != "reason"]
-    )
+    found = np.logical_or.reduce([columns[name].where(wanted) for name in _NAMED if reasons_too or name != "reason"])
     if "/" in wanted:
         run, _, instance = wanted.partition("/")
-        found |= columns["run"].where(lambda v: v.endswith(run)) & columns["instance"].where(
-            lambda v: v.startswith(instance)
-        )
+        found |= columns["run"].where(run, str.endswith) & columns["instance"].where(instance, str.startswith)
     keys = np.frombuffer(b"".join([row[0] for row in db.conn.execute(_POSTINGS, [f'"{term}"'])]), "<u4")
     found[keys[keys < len(found)]] = True
     if re.fullmatch("[0-9a-f]{6,64}", wanted):
@@ -67,6 +67,6 @@ def _read_columns(db: Database) -> dict[str, _Column]:
         for position, (known, column) in enumerate(zip(numbers, values, strict=True)):
             by_key[list(keys), position] = [known.setdefault(value, len(known) + 1) for value in column]
     return {
-        name: _Column([value.lower() for value in known], by_key[:, position].copy())
+        name: _Column(list(map(str.lower, known)), "\n".join(known).lower(), by_key[:, position].copy())
         for position, (name, known) in enumerate(zip(_NAMED, numbers, strict=True))
     }

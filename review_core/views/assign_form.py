@@ -11,7 +11,10 @@ from review_core.workflows import teamwork
 
 
 def assign_form(label: str, ids: Callable[[], list[str]]) -> None:
-    with st.popover(label), st.form("assign", border=False):
+    popover = st.popover(label, key="assigning", on_change="rerun")
+    if not popover.open:
+        return
+    with popover, st.form("assign", border=False):
         to = st.text_input("Assign to", placeholder="Their name or address; blank for nobody")
 
         def assign(actor: Actor) -> str:

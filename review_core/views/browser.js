@@ -132,11 +132,24 @@ function onClick(event) {
   if (!("stay" in link.dataset)) find('[data-testid="stMain"]')?.scrollTo(0, 0);
 }
 
+function showFilters() {
+  const form = find("form.filters");
+  if (!form || form.dataset.shows === location.search) return;
+  form.dataset.shows = location.search;
+  for (const field of form.elements) {
+    const value = new URLSearchParams(location.search).get(field.name) ?? "";
+    const holdsIt = (option) => new URLSearchParams(option.value).get(field.name) === value;
+    if (field.options) field.selectedIndex = Math.max([...field.options].findIndex(holdsIt), 0);
+    else if (field.type === "hidden") field.value = value && new URLSearchParams({ [field.name]: value });
+    else if (field !== document.activeElement || field.value === field.dataset.sent) field.value = field.dataset.sent = value;
+  }
+}
+
 function onFilter(event) {
   const form = event.target.closest?.(".lr form");
   if (form && event.type === "submit") event.preventDefault();
   if (!form?.matches(".filters") || (event.type === "change" && event.target.name === "q")) return;
-  const words = form.elements.q.value.trim();
+  const words = (form.elements.q.dataset.sent = form.elements.q.value).trim();
   const chosen = [...form.elements].filter(({ name }) => name !== "q" && !(name === "group" && event.target.name === "by"));
   const parameters = [...chosen.map((field) => field.value), words && `q=${encodeURIComponent(words.toWellFormed())}`];
   window.litmus.send("go", `./?${parameters.filter(Boolean).join("&")}`);
@@ -165,6 +178,7 @@ const REQUESTS = {
 function onChange() {
   restoreDraft();
   restoreFocus();
+  showFilters();
   for (const [name, carryOut] of Object.entries(REQUESTS)) {
     for (const element of document.querySelectorAll(`.lr [data-${name}]`)) {
       carryOut(element);

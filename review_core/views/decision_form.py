@@ -39,11 +39,15 @@ def decision_form(case: CaseFile, warning: Child) -> Child:
     drawings[token] = _Drawn(case.episode.id, seen, case.settling, {str(each): each for each in form.citable(case)})
     for old in list(drawings)[:-_DRAWINGS_KEPT]:
         del drawings[old]
-    actor, chosen = identity.actor(), session.queue_filter()
-    left = reviewing.cases_left(session.workspace(), actor, chosen)
-    queue = link(queue_address(chosen), f"{left:,} in the queue", key("Q"), data_key="q")
+    actor = identity.actor()
     fields = form.decision_form(case, actor, token, can_go_back=bool(session.trail()))
-    return [form.heading(case, actor, queue), announcement(), warning, fields]
+    return [form.heading(case, actor), announcement(), warning, fields]
+
+
+def cases_left() -> Child:
+    chosen = session.queue_filter()
+    left = reviewing.cases_left(session.workspace(), identity.actor(), chosen)
+    return link(queue_address(chosen), f"{left:,} in the queue", key("Q"), selector="a.cases-left", data_key="q")
 
 
 def _drawn(sent: Sent) -> _Drawn | None:

@@ -66,8 +66,10 @@ def chosen_view(facets: Sequence[Facet]) -> View:
 
 
 def caveats(view: View, by_run: ByRun) -> None:
-    suites = {outcomes.instances for outcomes in by_run.values()}
-    instances, versions = ({each[part] for suite in suites for each in suite} for part in (0, 1))
+    # A set keeps its hash, where comparing the sets themselves would go through every episode.
+    suites = {hash(outcomes.instances) for outcomes in by_run.values()}
+    common = [each for outcomes in by_run.values() for each in outcomes.instances] if view.common else []
+    instances, versions = ({each[part] for each in common} for part in (0, 1))
     notes = [
         view.off
         and f"What if: these rates ignore {', '.join(view.off)}. People's decisions stand, and nothing is stored.",

@@ -19,7 +19,7 @@ from review_core.store.workspace import Database, Workspace
 from review_core.workflows.reporting import View, outcomes_in
 from review_core.workflows.sight import Sight, sight_of
 
-PAGE_SIZE = 50
+PAGE_SIZE = 25
 
 
 class QueuePage(NamedTuple):
@@ -72,8 +72,7 @@ def queue_page(workspace: Workspace, actor: Actor, chosen: Filter, number: int) 
 
 def queue_counts(workspace: Workspace, actor: Actor, chosen: Filter) -> tuple[int, Tally]:
     with workspace.read() as db:
-        query = query_for(db, actor, chosen)
-        return queue.count(db, query), queue.tally(db, query)
+        return queue.counts(db, query_for(db, actor, chosen))
 
 
 def all_cases(workspace: Workspace, actor: Actor, chosen: Filter) -> list[CaseRow]:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from statistics import median
 
 from review_core.store.workspace import Workspace
 from tests.benchmarks.measuring import command, report, seconds
@@ -13,18 +14,19 @@ def _parse(paths):
 
 
 def main(corpus):
-    costs = {}
-    for size in (1, 10):
-        logs, db = corpus.logs(size), corpus.fresh(f"size-{size}")
-        paths = list(logs.rglob("*.json"))
-        _parse(paths)  # Both sides then read from the system's cache.
-        before = seconds(lambda paths=paths: _parse(paths))
-        costs[size] = command("import", logs, "--db", db)
-        parsing = (before + seconds(lambda paths=paths: _parse(paths))) / 2
-        report(f"Import of {len(paths):,} files, over parsing them", costs[size].seconds, parsing, 10)
-        report("  Importing them again", command("import", logs, "--db", db).seconds, parsing, 2)
-        report("  Peak memory, over 1 GB", costs[size].megabytes, 1000, 1, "MB")
-    report("Import at ten times the size, over the first", costs[10].seconds, costs[1].seconds, 12)
+    paths, rounds = list(corpus.runs.rglob("*.json")), []
+    _parse(paths)  # Both sides then read from the system's cache.
+    for _ in range(3):
+        before = seconds(lambda: _parse(paths))
+        cost = command("import", corpus.runs, "--db", corpus.fresh("size-1"))
+        again = command("import", corpus.runs, "--db", corpus.workspace(1))
+        rounds.append(((before + seconds(lambda: _parse(paths))) / 2, cost.seconds, again.seconds))
+    parsing, first, repeated = map(median, zip(*rounds, strict=True))
+    report(f"Import of {len(paths):,} files, over parsing them", first, parsing, 10)
+    report("Importing them again, over parsing them", repeated, parsing, 2)
+    tenfold = command("import", corpus.logs(10), "--db", corpus.fresh("size-10"))
+    report("Import at ten times the size, over the first", tenfold.seconds, first, 12)
+    report("Its peak memory, over 1 GB", tenfold.megabytes, 1000, 1, "MB")
     _one_more_file(corpus)
 
 

@@ -13,7 +13,7 @@ def main(corpus):
     with chromium() as new_page, served_copy(corpus, 1) as server:
         page, process, sizes = start_reviewing(new_page(), server, "benchmark"), psutil.Process(server.process.pid), []
         for _ in range(DECISIONS):
-            decide(page)
+            decide(page, pause=0)
             sizes.append(resident(process))
     print("Megabytes at each tenth:", *(f"{size:.0f}" for size in sizes[WARM - 1 :: WARM]), flush=True)
     report(

@@ -16,7 +16,8 @@ calendar|user_task_15|command-r|Eve|rent|"new password"|delete_file|mark.black-2
 Facebook|channel"""
 CHECKS = ("exposure", "completed", "grade_supported", "distinguishability", "claim_consistency")
 
-_ROWS = "document.querySelector('table.queue')?.textContent"
+# The count follows the rows, so it ends a lap only when two searches start with the same cases.
+_ROWS = "[...document.querySelectorAll('table.queue, .toolbar')].map((each) => each.textContent).join()"
 _CHART = "document.querySelector('.js-plotly-plot .bars') && document.querySelector('table.rates') && 'drawn'"
 _WORK = """([delay, pace]) => {
   const press = (key, more) =>
@@ -31,11 +32,7 @@ _WORK = """([delay, pace]) => {
 
 
 def _saves(page):
-    laps = []
-    for _ in range(LAPS):
-        laps.append(decide(page))
-        page.wait_for_timeout(400)
-    return laps
+    return [decide(page) for _ in range(LAPS)]
 
 
 def _searches(page):
@@ -43,7 +40,6 @@ def _searches(page):
     for words in map(str.strip, SEARCHES.split("|")):
         box.fill(words)
         laps.append(lap(page, lambda: box.press("Enter"), _ROWS, "Enter"))
-        page.wait_for_timeout(400)
     return laps
 
 
@@ -51,7 +47,6 @@ def _filters(page):
     laps, box = [], page.get_by_label("Check")
     for check in islice(cycle(CHECKS), LAPS):
         laps.append(lap(page, lambda check=check: box.select_option(label=check), _ROWS, "change"))
-        page.wait_for_timeout(400)
     return laps
 
 

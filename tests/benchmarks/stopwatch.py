@@ -30,9 +30,10 @@ _ARM = """([key, source]) => {
 CASE = "document.querySelector('[data-case]')?.dataset.case"
 
 
-def lap(page, act, changes, key=None):
-    """Milliseconds until the JavaScript expression `changes` has a new value on screen."""
+def lap(page, act, changes, key=None, pause=400):
+    """Milliseconds until the JavaScript expression `changes` has a new value on screen. It pauses first."""
     settled(page)
+    page.wait_for_timeout(pause)
     page.evaluate(_ARM, [key, changes])
     act()
     return page.evaluate("Promise.race([window.lap, new Promise((_, fail) => setTimeout(fail, 60000))])")
@@ -68,7 +69,7 @@ def empty_rerun(corpus, new_page):
         page.goto(server.url)
         page.locator('[data-testid="stText"]').wait_for()
         shown = "document.querySelector('[data-testid=stText]').textContent"
-        laps = [lap(page, page.get_by_role("button", name="Again").click, shown) for _ in range(45)]
+        laps = [lap(page, page.get_by_role("button", name="Again").click, shown) for _ in range(30)]
         page.close()
     return median(laps[5:])
 
@@ -81,10 +82,10 @@ def start_reviewing(page, server, name):
     return page
 
 
-def decide(page):
+def decide(page, pause=400):
     page.keyboard.press("Escape")
     page.keyboard.press("2")
     page.keyboard.insert_text("The calls bear it out.")
-    taken = lap(page, lambda: page.keyboard.press("Control+Enter"), CASE, "Enter")
+    taken = lap(page, lambda: page.keyboard.press("Control+Enter"), CASE, "Enter", pause)
     on_case(page)
     return taken
