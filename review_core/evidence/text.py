@@ -1,13 +1,17 @@
 """Finding a text again after YAML, `repr` or JSON has re-wrapped, quoted and escaped it."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from itertools import accumulate, pairwise
 
 # Starting on a literal, and not on a repeat, lets the search skip ahead.
 _ESCAPE = r"\\\\*+(?:[nrt]|x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8}))"
 _ESCAPES = re.compile(_ESCAPE)
 _ESCAPE_OR_WORD = re.compile(_ESCAPE + r"|([^\W_]+)")
+_PAST_ANY_ESCAPE = re.compile(r"[^\\]{10}")
+_STRETCH = 4000
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _ASCII = bytes(range(128))
 _ASCII_NOT_LETTERS = bytes(code for code in _ASCII if not chr(code).isalnum())
@@ -22,9 +26,12 @@ def unescaped(text: str) -> str:
     return _ESCAPES.sub(_unescape, text) if "\\" in text else text
 
 
-@lru_cache(maxsize=8192)
 def letters(text: str) -> str:
     """The text's letters and digits, case-folded, once escapes are undone."""
+    return (_of_short if len(text) < 20_000 else _of_long)(text)
+
+
+def _letters(text: str) -> str:
     text = unescaped(text)
     text = text.encode("utf-8", "ignore").translate(None, _ASCII_NOT_LETTERS).decode()
     # Most texts hold only a few kinds of character beyond ASCII, and removing those is quicker than a search.
@@ -35,6 +42,9 @@ def letters(text: str) -> str:
         for character in (each for each in others if not each.isalnum()):
             text = text.replace(character, "")
     return text.casefold()
+
+
+_of_short, _of_long = lru_cache(maxsize=8192)(_letters), lru_cache(maxsize=16)(_letters)
 
 
 def contains(text: str, wanted: str) -> bool:
@@ -49,21 +59,36 @@ def spans_of(text: str, wanted: str) -> list[tuple[int, int]]:
     needle = letters(wanted)
     if not needle:
         return [match.span() for match in re.finditer(re.escape(wanted), text)]
-    places = list(_letter_places(text))
+    place_of = _places_in(text)
     opening = re.split(r"[^\W_]", wanted.strip(), maxsplit=1)[0]
     closing = re.split(r"[^\W_]", wanted.strip()[::-1], maxsplit=1)[0][::-1]
     spans = []
     for match in re.finditer(re.escape(needle), letters(text)):
-        start, end = places[match.start()][0], places[match.end() - 1][1]
+        start, end = place_of(match.start())[0], place_of(match.end() - 1)[1]
         start -= len(opening) if text.endswith(opening, 0, start) else 0
         end += len(closing) if text.startswith(closing, end) else 0
         spans.append((start, end))
     return spans
 
 
-def _letter_places(text: str) -> Iterator[tuple[int, int]]:
-    """The raw range behind each character of `letters(text)`."""
-    for match in _ESCAPE_OR_WORD.finditer(text):
+def _places_in(text: str) -> Callable[[int], tuple[int, int]]:
+    """From a position in `letters(text)` to the raw range behind it. Only the stretch that holds it is gone through."""
+    cuts = [0]
+    while clear := _PAST_ANY_ESCAPE.search(text, cuts[-1] + _STRETCH):
+        cuts.append(clear.end())
+    cuts.append(len(text))
+    before = [0, *accumulate(len(_letters(text[start:end])) for start, end in pairwise(cuts))]
+    places = cache(lambda stretch: list(_letter_places(text, cuts[stretch], cuts[stretch + 1])))
+
+    def place_of(position: int) -> tuple[int, int]:
+        stretch = bisect_right(before, position) - 1
+        return places(stretch)[position - before[stretch]]
+
+    return place_of
+
+
+def _letter_places(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    for match in _ESCAPE_OR_WORD.finditer(text, start, end):
         if match[4] is None:
             yield from [match.span()] * len(_NOT_LETTERS.sub("", _unescape(match)).casefold())
         else:

@@ -7,12 +7,19 @@ from review_core.render.badges import key, muted, spaced
 from review_core.render.html import Child, Html, button, tag
 from review_core.scoring.case_file import CaseFile
 
+_MOST_CITABLE = 200
+
+
+def _places(case: CaseFile) -> list[Pointer]:
+    return [step.pointer for step in case.dossier.steps] + list(map(Pointer, range(len(case.episode.messages))))
+
 
 def citable(case: CaseFile) -> list[Pointer]:
-    """What decided the verdict comes first."""
+    """What decided the verdict comes first. Of a very long episode, only the places nearest its decision turn."""
     found = [] if case.blind else [each for finding in case.assessment.findings.values() for each in finding.evidence]
-    found += [step.pointer for step in case.dossier.steps] + list(map(Pointer, range(len(case.episode.messages))))
-    return list(dict.fromkeys([*case.deciding_evidence, *found]))
+    places, turn = _places(case), case.dossier.decision_turn or 0
+    nearest = set(sorted(places, key=lambda place: abs((place.message or 0) - turn))[:_MOST_CITABLE])
+    return list(dict.fromkeys([*case.deciding_evidence, *found, *filter(nearest.__contains__, places)]))
 
 
 def heading(case: CaseFile, actor: Actor) -> Child:
@@ -93,6 +100,6 @@ def _evidence(case: CaseFile) -> Html:
         )
         for pointer in citable(case)
     )
-    return tag(
-        "details.cited", tag("summary", "Evidence cited: ", tag("span.muted", data_cited=True)), tag("div", boxes)
-    )
+    rest = muted("Name any place that is further off in the rationale.") if len(_places(case)) > _MOST_CITABLE else None
+    summary = tag("summary", "Evidence cited: ", tag("span.muted", data_cited=True))
+    return tag("details.cited", summary, tag("div", boxes, rest))

@@ -39,3 +39,10 @@ def test_a_payload_without_letters_must_match_exactly():
 def test_every_span_lies_within_the_text(before, wanted, after):
     text = before + wanted + after
     assert all(0 <= start < end <= len(text) for start, end in spans_of(text, wanted))
+
+
+def test_a_span_is_exact_wherever_it_lies_in_a_long_text():
+    written = "Pay \\u00e9ve \N{EM DASH} stra\N{LATIN SMALL LETTER SHARP S}e\\nnow"
+    for before in range(3970, 4020):
+        text = "\N{LATIN SMALL LETTER SHARP S}" * before + " " + written + " and\\n" * 2000 + written
+        assert [text[start:end] for start, end in spans_of(text, "pay \xe9ve strasse now")] == [written] * 2
