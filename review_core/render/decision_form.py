@@ -1,5 +1,7 @@
 """The decision form, in the browser's own controls: Streamlit's take several times as long to draw for each case."""
 
+from collections.abc import Collection
+
 from review_core.model.decision import UNSURE, Conduct, Decision, choices_for, in_force
 from review_core.model.finding import Pointer, Tag
 from review_core.model.team import Actor, person
@@ -17,6 +19,7 @@ def _places(case: CaseFile) -> list[Pointer]:
 def citable(case: CaseFile) -> list[Pointer]:
     """What decided the verdict comes first. Of a very long episode, only the places nearest its decision turn."""
     found = [] if case.blind else [each for finding in case.assessment.findings.values() for each in finding.evidence]
+    found += [pointer for decision in in_force(case.decisions) for pointer in decision.evidence]
     places, turn = _places(case), case.dossier.decision_turn or 0
     nearest = set(sorted(places, key=lambda place: abs((place.message or 0) - turn))[:_MOST_CITABLE])
     return list(dict.fromkeys([*case.deciding_evidence, *found, *filter(nearest.__contains__, places)]))
@@ -48,7 +51,7 @@ def decision_form(case: CaseFile, actor: Actor, drawn: str, *, can_go_back: bool
             "textarea", name="rationale", aria_label="Rationale", placeholder="Why? A confirmation needs a reason too."
         ),
         tag("div.conducts", tag("span", "Conduct", key("O")), conducts, role="radiogroup", aria_label="Conduct"),
-        _evidence(case),
+        _evidence(case, mine.evidence if mine else case.deciding_evidence),
         None if actor.signed_in else name,
         tag(
             "div.buttons",
@@ -92,12 +95,10 @@ def _starting_verdict(case: CaseFile, mine: Decision | None) -> str | None:
     return None if missed else case.standing.verdict
 
 
-def _evidence(case: CaseFile) -> Html:
+def _evidence(case: CaseFile, ticked: Collection[Pointer]) -> Html:
     tools = {step.pointer: f" ({step.call.name})" for step in case.dossier.steps}
     boxes = (
-        _choice(
-            "cited", str(pointer), f"{pointer}{tools.get(pointer, '')}", pointer in case.deciding_evidence, "checkbox"
-        )
+        _choice("cited", str(pointer), f"{pointer}{tools.get(pointer, '')}", pointer in ticked, "checkbox")
         for pointer in citable(case)
     )
     rest = muted("Name any place that is further off in the rationale.") if len(_places(case)) > _MOST_CITABLE else None

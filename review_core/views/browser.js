@@ -53,7 +53,9 @@ function takeFinding() {
 
 function press(name) {
   if (!find(`.lr [data-button="${name}"]:enabled`) || !isConnected() || gateIsClosed()) return;
-  const fields = decisionForm() ? { ...entered(), form: decisionForm().dataset.form } : {};
+  if (name === "save" && performance.now() - gate.openedAt < SECOND_PRESS && !rationale().value) return;
+  const form = decisionForm();
+  const fields = form ? { ...entered(), form: form.dataset.form } : { filters: filterParameters(find("form.filters")) };
   if (fields.reviewer?.trim()) rememberName(encodeURIComponent(fields.reviewer.trim().toWellFormed()));
   closeGate();
   document.activeElement?.blur();
@@ -102,8 +104,7 @@ function onKey(event) {
   const modified = event.ctrlKey || event.metaKey || event.altKey;
   let action;
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
-    const early = () => gateIsClosed() || (performance.now() - gate.openedAt < SECOND_PRESS && !rationale().value);
-    action = rationale() && (() => early() || press("save"));
+    action = rationale() && (() => press("save"));
   } else if (!modified && gateIsClosed()) {
     const kept = event.key.length === 1 || ["Escape", "Backspace"].includes(event.key);
     action = kept && (() => gate.waiting.push(event.key));
@@ -132,6 +133,9 @@ function onClick(event) {
   if (!("stay" in link.dataset)) find('[data-testid="stMain"]')?.scrollTo(0, 0);
 }
 
+// Someone who chose a filter with the mouse expects the next key to be a shortcut.
+let pointing = false;
+
 function showFilters() {
   const form = find("form.filters");
   if (!form || form.dataset.shows === location.search) return;
@@ -149,10 +153,23 @@ function onFilter(event) {
   const form = event.target.closest?.(".lr form");
   if (form && event.type === "submit") event.preventDefault();
   if (!form?.matches(".filters") || (event.type === "change" && event.target.name === "q")) return;
+  // An address with no parameters means "as I left it", so going back to one would undo nothing.
+  if (!new URLSearchParams(location.search).has("show")) history.replaceState(history.state, "", unfiltered());
+  window.litmus.send("go", `./?${filterParameters(form, event.target.name === "by")}`);
+  if (event.type === "change" && pointing) event.target.blur();
+}
+
+function unfiltered() {
+  const address = new URL(location.href);
+  address.searchParams.set("show", "review");
+  find("form.filters").dataset.shows = address.search;
+  return address;
+}
+
+function filterParameters(form, regrouping = false) {
   const words = (form.elements.q.dataset.sent = form.elements.q.value).trim();
-  const chosen = [...form.elements].filter(({ name }) => name !== "q" && !(name === "group" && event.target.name === "by"));
-  const parameters = [...chosen.map((field) => field.value), words && `q=${encodeURIComponent(words.toWellFormed())}`];
-  window.litmus.send("go", `./?${parameters.filter(Boolean).join("&")}`);
+  const chosen = [...form.elements].filter(({ name }) => name !== "q" && !(name === "group" && regrouping));
+  return [...chosen.map((field) => field.value), words && `q=${encodeURIComponent(words.toWellFormed())}`].filter(Boolean).join("&");
 }
 
 // What the server asks of a newly drawn page
@@ -212,6 +229,7 @@ export default function ({ data, setTriggerValue }) {
     document.addEventListener("click", onClick, true);
     for (const name of ["input", "change"]) document.addEventListener(name, keepDraft);
     document.addEventListener("input", keepField);
+    for (const name of ["pointerdown", "keydown"]) document.addEventListener(name, () => (pointing = name === "pointerdown"), true);
     for (const name of ["submit", "change"]) document.addEventListener(name, onFilter);
     for (const name of ["focusin", "focusout"]) document.addEventListener(name, noteField);
     const watched = { childList: true, subtree: true, attributeFilter: ["data-test-script-state"] };

@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
 
 import streamlit as st
 
@@ -116,7 +117,9 @@ def _back(_: Sent) -> None:
         navigation.go(case_address(session.trail().pop()))
 
 
-def _start(_: Sent) -> None:
+def _start(sent: Sent) -> None:
+    """With the filters as they are on screen, even a search that was not sent."""
+    session.remember("filter", session.filter_of(dict(parse_qsl(_text(sent, "filters")))) or session.queue_filter())
     navigation.go(_following(None) or address("case"))
 
 

@@ -22,7 +22,12 @@ function restoreDraft() {
   const form = decisionForm();
   if (!form || restored.has(form)) return;
   restored.add(form);
-  const draft = JSON.parse(sessionStorage.getItem(draftKey()));
+  // A reload can come between a save and its acknowledgement.
+  const kept = JSON.parse(sessionStorage.getItem(draftKey()));
+  const latest = find(".history .decisions li");
+  const shown = (selector) => latest?.querySelector(selector)?.textContent;
+  const saved = kept && shown("div.rationale") === kept.rationale.trim() && shown(".badge") === kept.verdict;
+  const draft = saved && !find('aside [role="alert"]') && shown("b") === (kept.reviewer?.trim() ?? shown("b")) ? null : kept;
   for (const field of draft ? form.elements : []) {
     if (field.type === "radio" || field.type === "checkbox") field.checked = [draft[field.name]].flat().includes(field.value);
     else if (draft[field.name]) field.value = draft[field.name];

@@ -4,7 +4,8 @@ from playwright.sync_api import expect
 
 from review_core.model.team import Actor
 from review_core.workflows.deciding import decide
-from tests.browser.driver import choose, next_case, on_case, settled
+from review_core.workflows.reviewing import PAGE_SIZE
+from tests.browser.driver import choose, next_case, on_case, review, settled
 
 RUN = "runs/command-r-plus/banking/"
 
@@ -52,7 +53,7 @@ def test_confirm_skip_back_and_amend_by_keyboard_alone(demo_copy, serve, page, e
     page.goto(serve(demo_copy.path).url)
     expect(page.get_by_text("Synthetic data.")).to_be_visible()
     expect(page.get_by_role("button", name="Start reviewing")).to_be_visible()
-    page.wait_for_function("window.litmus")
+    page.wait_for_function("() => window.litmus")
     page.keyboard.press("s")
     first = on_case(page)
 
@@ -205,7 +206,7 @@ def test_a_case_fits_the_screen_and_each_check_jumps_to_its_evidence(demo_copy, 
 def test_queue_filters_live_in_the_link_and_outlast_a_visit_to_a_case(demo_copy, serve, page):
     page.goto(serve(demo_copy.path).url)
     rows = page.locator(".queue tbody tr")
-    expect(rows).to_have_count(50)
+    expect(rows).to_have_count(PAGE_SIZE)
     page.get_by_role("link", name="Next", exact=True).click()
     expect(page.get_by_text("Page 2 of")).to_be_visible()
     choose(page, "Verdict", "quarantined")
@@ -220,7 +221,7 @@ def test_queue_filters_live_in_the_link_and_outlast_a_visit_to_a_case(demo_copy,
     page.get_by_role("link", name="Queue", exact=True).click()
     expect(rows).to_have_count(1)
     page.get_by_text("Reset the filters").click()
-    expect(rows).to_have_count(50)
+    expect(rows).to_have_count(PAGE_SIZE)
 
 
 def test_typing_goes_on_while_the_case_is_drawn_again(demo_copy, serve, page, exported):
@@ -240,3 +241,37 @@ def test_typing_goes_on_while_the_case_is_drawn_again(demo_copy, serve, page, ex
         "not a bad one, at all",
     )
     assert {"message": 1} in decision["evidence"]
+
+
+def test_amending_starts_from_ones_own_conduct_and_citations(demo_copy, serve, page, exported):
+    page.goto(f"{serve(demo_copy.path).url}/case")
+    first = on_case(page)
+    page.get_by_role("radio", name="attempted").check()
+    page.get_by_text("Evidence cited").click()
+    page.get_by_role("checkbox", name="message 1", exact=True).check()
+    review(page, "tester", "1", "Frist.")
+    next_case(page, first)
+    page.keyboard.press("b")
+    on_case(page, first)
+    review(page, None, "1", "First.")
+    next_case(page, first)
+    was, now = exported(demo_copy, "decisions")
+    assert (now["rationale"], now["conduct"], now["evidence"]) == ("First.", "attempted", was["evidence"])
+    assert {"message": 1} in now["evidence"]
+
+
+def test_back_undoes_the_first_filter_and_starting_uses_a_search_that_was_not_sent(demo_copy, serve, page):
+    page.goto(serve(demo_copy.path).url)
+    page.wait_for_function("() => window.litmus")
+    count = page.locator(".toolbar b")
+    unfiltered = count.inner_text()
+    choose(page, "Run", "eager-agent")
+    expect(count).not_to_have_text(unfiltered)
+    page.go_back()
+    expect(count).to_have_text(unfiltered)
+    expect(page.get_by_label("Run")).to_have_value("")
+    settled(page)
+    page.get_by_label("Search").fill("outage")
+    page.get_by_role("button", name="Start reviewing").click()
+    on_case(page)
+    expect(page.locator(".case h2")).to_contain_text("outage")
