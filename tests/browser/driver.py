@@ -70,6 +70,7 @@ def next_case(page, previous):
 
 
 def choose(page, label, option):
+    page.wait_for_function("() => window.litmus")
     settled(page)
     box = page.get_by_role("combobox", name=label)
     if box.evaluate("box => box.tagName") == "SELECT":
