@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from review_core.model.case import CaseRow
 from review_core.model.instance import Definition
-from review_core.model.repair import Draft, Repair, Result, State, Step
+from review_core.model.repair import Draft, Repair, Result, Scope, State, Step
 from review_core.model.verdict import Assessment
 from review_core.readers.definition import definition_of
 from review_core.scoring.drafts import drafted
@@ -38,9 +38,13 @@ def _due(db: Database) -> Iterator[Step]:
                 yield Step(repair=repair.number, state=state, rationale=rationale, results=results)
 
 
+def cases_of(db: Database, scope: Scope) -> list[CaseRow]:
+    """Those of a repair's instances, in every version."""
+    return instances.named(db, ((scope.benchmark, name) for name in scope.examples))
+
+
 def rerun_of(db: Database, repair: Repair) -> list[CaseRow]:
-    rows = instances.named(db, ((repair.scope.benchmark, name) for name in repair.scope.examples))
-    return [row for row in rows if repair.draft and row.version == repair.draft.version]
+    return [row for row in cases_of(db, repair.scope) if repair.draft and row.version == repair.draft.version]
 
 
 def _results(db: Database, repair: Repair, draft: Draft) -> dict[str, Result]:

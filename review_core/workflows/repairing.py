@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from review_core.checks.static import check_definition
+from review_core.model.case import CaseRow
 from review_core.model.errors import BadInput, ReviewError, WorkspaceError
 from review_core.model.instance import EDITABLE, Definition
 from review_core.model.repair import Repair, Scope, State, Step
@@ -19,7 +20,7 @@ from review_core.store import cases, instances, repairs
 from review_core.store.workspace import Database, Workspace, storable
 from review_core.workflows.deciding import require_rationale
 from review_core.workflows.faults import Subject
-from review_core.workflows.judging import definition_in, judge_repairs, rerun_of
+from review_core.workflows.judging import cases_of, definition_in, judge_repairs, rerun_of
 from review_core.workflows.ruling import append_ruling
 from review_core.workflows.sight import require_full_sight
 
@@ -74,18 +75,19 @@ def _file(db: Database, repair: Repair) -> RepairFile:
         draft = drafts.drafted(current, repair.draft)
         shown[name] = Version(current, draft, unrun(draft))
     rerun = rerun_of(db, repair)
-    return RepairFile(repair, shown, rerun, _next_version(db, repair), _rate_changes(db, repair) if rerun else [])
+    return RepairFile(
+        repair, shown, rerun, _next_version(db, repair), _rate_changes(db, repair, rerun) if rerun else []
+    )
 
 
 def _next_version(db: Database, repair: Repair) -> str:
     if repair.draft and repair.draft.version not in repair.spent_versions:
         return repair.draft.version
-    rows = instances.named(db, ((repair.scope.benchmark, name) for name in repair.scope.examples))
-    return versions.next_version({row.version for row in rows} | repair.spent_versions)
+    return versions.next_version({row.version for row in cases_of(db, repair.scope)} | repair.spent_versions)
 
 
-def _rate_changes(db: Database, repair: Repair) -> list[RateChange]:
-    rerun, faulty = rerun_of(db, repair), instances.of_versions(db, repair.scope.faulty)
+def _rate_changes(db: Database, repair: Repair, rerun: list[CaseRow]) -> list[RateChange]:
+    faulty = instances.of_versions(db, repair.scope.faulty)
     groups = {(row.run, row.attack) for row in rerun}
     now = [
         o
@@ -221,8 +223,7 @@ def close(workspace: Workspace, actor: Actor, number: int, state: State, rationa
         scope = still_open(db, number).scope
         repairs.add_step(db, Step(repair=number, state=state, rationale=rationale.strip()), name)
         if state is State.RETIRED:
-            rows = instances.named(db, ((scope.benchmark, instance) for instance in scope.examples))
-            every = tuple(dict.fromkeys(row.instance_version for row in rows))
+            every = tuple(dict.fromkeys(row.instance_version for row in cases_of(db, scope)))
             append_ruling(
                 db, Ruling(instances=every, valid=False, reviewer=name, rationale=f"Retired: {rationale.strip()}")
             )
