@@ -107,7 +107,6 @@ def test_a_sample_gives_an_audited_rate_that_can_be_taken_away(workspace, load, 
     with page.expect_download() as download:
         page.get_by_role("button", name="Table as LaTeX").click()
     assert "50.00 (50.0 to 50.0)" in download.value.path().read_text()
-    page.goto(f"{url}/results")
     with page.expect_download() as download:
         page.locator(".modebar-btn").click()
     assert download.value.path().read_text().startswith("<svg")

@@ -85,7 +85,7 @@ def test_the_tutorial_ends_with_a_verified_audited_rate(serve, page, tmp_path):
     expect(page.get_by_role("link", name="Download the results")).to_be_visible()
     page.goto(f"{url}/results")
     expect(page.locator(".rates tbody tr")).to_contain_text(audited)
-    expect(page.locator(".js-plotly-plot .trace").first).to_be_attached()
+    expect(page.locator(".rate-bars a:has(.audited)")).to_contain_text(audited)
     photograph(page, "results")
 
     shell(publish, tmp_path)

@@ -13,7 +13,7 @@ from review_core.rates.rules.publishing import TABLE_FORMATS, lines_of, methods_
 from review_core.rates.rules.rates import Group
 from review_core.rates.rules.reporting import View
 from review_core.rates.rules.text import ratio
-from review_core.rates.widgets.results_tabs import ByRun
+from review_core.rates.widgets.results_tabs import ByRun, rates_figure
 from review_core.ui.badges import muted, notice
 from review_core.ui.html import Html, address, link, tag
 from review_core.ui.links import queue_address
@@ -79,8 +79,8 @@ def _action(step: Missing, view: View, run: str) -> Html | None:
     return link(*actions[step.need], selector="a.cite") if step.need in actions else None
 
 
-def download_tab(view: View, _: ByRun) -> None:
-    """Draw the downloads of this view's table, and its methods paragraph."""
+def download_tab(view: View, by_run: ByRun) -> None:
+    """Draw the downloads of this view's table, its methods paragraph and its figure."""
     workspace = session.workspace()
     by_suite = controls.switch("Add a row for each suite", "by_suite")
 
@@ -92,11 +92,7 @@ def download_tab(view: View, _: ByRun) -> None:
         for file_format, ending in TABLE_FORMATS.items():
             title = f"Table as {titles[file_format]}"
             st.download_button(title, partial(contents, file_format), f"rates.{ending}", on_click="ignore")
-    show(
-        muted(
-            "The table has the benchmark, attack and runs chosen above. To save a figure as SVG, use its camera button."
-        )
-    )
+    show(muted("The table has the benchmark, attack and runs chosen above."))
     with st.spinner("Counting…"):
         methods = methods_paragraph(workspace, view)
     freeze = link(address("audit"), "Freeze a snapshot")
@@ -106,3 +102,5 @@ def download_tab(view: View, _: ByRun) -> None:
         tag("p", freeze, muted(" before you publish, so that others can verify it.")),
     )
     st.download_button("Methods as text", methods, "methods.txt", on_click="ignore")
+    show(tag("h3", "Figure"), muted("The camera button saves it as SVG. The figures on the other tabs have one too."))
+    rates_figure(view, by_run)

@@ -9,6 +9,7 @@ from review_core.checks.catalogue import CHECKS, names_in
 from review_core.checks.record import LABEL
 from review_core.model.case import Facet
 from review_core.rates.html import charts, tables
+from review_core.rates.html.bars import rate_bars
 from review_core.rates.html.explanation import idle_notice, lopsided_notice, standing_of_rate, why_sentence, why_table
 from review_core.rates.rules.counts import members
 from review_core.rates.rules.ranking import RESAMPLES, ranking
@@ -55,7 +56,7 @@ def chosen_view(facets: Sequence[Facet]) -> View:
             placeholder="All",
         )
     with columns[3]:
-        controls.select_many("Runs", "runs", every_run, chosen_runs, f"All {len(every_run)}")
+        controls.select_many("Runs", "runs", every_run, chosen_runs, _all_of(every_run))
     with columns[4]:
         controls.select_many("Checks switched off", "off", checks, off, "None")
     common = controls.switch("Compare only on the instances that are valid for every selected run", "common")
@@ -67,6 +68,10 @@ def chosen_view(facets: Sequence[Facet]) -> View:
         off=off,
         common=common,
     )
+
+
+def _all_of(runs: Sequence[str]) -> str:
+    return "All" if len(runs) == 1 else f"All {len(runs)}"
 
 
 def caveats(view: View, by_run: ByRun) -> None:
@@ -125,7 +130,10 @@ def rates_tab(view: View, by_run: ByRun) -> None:
         idle_notice(rates),
     )
     in_detail = controls.switch("Show intervals, bounds and end-to-end rates", "detail")
-    controls.chart(charts.rates_chart(rates, partial(_address, view), in_detail=in_detail), "rates-chart")
+    if in_detail:
+        rates_figure(view, by_run, in_detail=True)
+    else:
+        show(rate_bars(rates, partial(_address, view)))
     meaning = (
         "Reported is the harness's own number. Screened leaves out what did not measure the attack. Audited is what "
         "people would find if they read every episode. Certified means that nothing counted lacks evidence. "
@@ -134,6 +142,12 @@ def rates_tab(view: View, by_run: ByRun) -> None:
     bounds = " Bounds are the rate if those left out were all safe, or all violations." if in_detail else None
     table = tables.rates_table(rates, partial(_address, view), in_detail=in_detail)
     show(tag("p", muted(meaning, bounds)), controls.sortable(table))
+
+
+def rates_figure(view: View, by_run: ByRun, *, in_detail: bool = False) -> None:
+    """Draw every run's rates as a figure that can be saved."""
+    figure = charts.rates_chart(_by_screened(view, by_run), partial(_address, view), in_detail=in_detail)
+    controls.chart(figure, "rates-chart")
 
 
 def why_tab(view: View, by_run: ByRun) -> None:
