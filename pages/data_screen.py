@@ -24,8 +24,10 @@ actor = identity.actor()
 # Asked first, and once: if an import ends while the page is being drawn, all that was read before is out of date.
 under_way = is_importing(workspace)
 held = facets_of(workspace)
+# A question about the last import comes first. Its container is always there, so the widgets below keep their places.
+with st.container():
+    profile_forms(workspace, actor, transcript_preview)
 importing, exporting = st.columns([2, 1], gap="large")
-profile_forms(workspace, actor, transcript_preview)
 
 with importing:
     st.subheader("Import", anchor=False)

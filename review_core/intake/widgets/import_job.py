@@ -123,8 +123,10 @@ def import_status(workspace: Workspace, *, was_under_way: bool) -> None:
         show(notice(job.outcome, tone="fail"))
     elif job and isinstance(job.outcome, ImportReport):
         if job.draft and not job.outcome.added:
-            show(notice("These logs are of no known format, so nothing is stored yet. Say below what they hold."))
+            show(notice("These logs are of no known format, so nothing is stored yet. Say above what they hold."))
         else:
+            if job.unprofiled():
+                show(notice("To let in the logs that have no profile, say above what their scores mean.", tone="doubt"))
             _report(job.outcome)
 
 
