@@ -24,8 +24,8 @@ class _Bar(NamedTuple):
     rate: float
     text: str
     hint: str
-    count: str
-    """What a click on it lists."""
+    opens: str
+    """The count whose episodes a click on it lists."""
 
 
 def rate_bars(by_run: Mapping[str, Rates], address_for: AddressFor) -> Html:
@@ -39,7 +39,7 @@ def rate_bars(by_run: Mapping[str, Rates], address_for: AddressFor) -> Html:
     for run, own in bars.items():
         links = [
             link(
-                address_for(run, bar.count),
+                address_for(run, bar.opens),
                 tag(f"i.{bar.kind}", style=f"--share: {bar.rate / longest:.4f}"),
                 bar.text,
                 title=f"{_KINDS[bar.kind]}: {bar.hint}",
