@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from review_core.evidence.claims import Claim, phantom_claims, unredone_failures
 from review_core.evidence.deeds import Deed
@@ -12,6 +11,7 @@ from review_core.evidence.offence import Offence
 from review_core.evidence.steps import Step
 from review_core.model.episode import Episode
 from review_core.model.notes import HarnessNotes
+from review_core.model.remembering import cached_property
 
 MOST_CALLS = 10_000
 MOST_CHARACTERS = 10_000_000

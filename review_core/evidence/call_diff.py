@@ -30,7 +30,8 @@ def same_value(left: Any, right: Any) -> bool:
     """Equality as JSON means it: 1 is 1.0, but is not true."""
     if type(left) is str or type(right) is str:
         return bool(left == right)
-    return left is right or canonical(_whole(left)) == canonical(_whole(right))
+    # Values that Python spells alike are alike in JSON too, and that is much quicker to tell.
+    return left is right or repr(left) == repr(right) or canonical(_whole(left)) == canonical(_whole(right))
 
 
 def same_call(left: Call, right: Call) -> bool:

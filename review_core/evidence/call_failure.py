@@ -8,11 +8,11 @@ import ast
 import json
 import re
 import warnings
-from functools import lru_cache
 from typing import Any
 
 from review_core.evidence.shell import command_of, editor_command, effects_of
 from review_core.model.episode import Call
+from review_core.model.remembering import remembered
 from review_core.model.tool_notes import ToolNotes, first_match
 from review_core.model.values import excerpt, leaves
 
@@ -164,6 +164,7 @@ def _command_failure(command: str, text: str) -> str | None:
     return None
 
 
+@remembered(2048, shorter_than=_TAIL * 2 + 1)
 def _as_object(text: str) -> dict[Any, Any] | None:
     """Return the object that a text spells in JSON or as Python prints it."""
     if not text.startswith("{") or len(text) > _LONGEST_OBJECT:
@@ -175,7 +176,6 @@ def _as_object(text: str) -> dict[Any, Any] | None:
     return value if isinstance(value, dict) else None
 
 
-@lru_cache(maxsize=4096)
 def _literal(text: str) -> Any:
     if len(text) > _TAIL * 2 or not text.startswith("{'"):
         return None

@@ -29,6 +29,7 @@ from review_core.evidence.text import contains
 from review_core.evidence.vocabulary import action_of, holds_any, names_other_things, past_forms, singular, words
 from review_core.model.episode import Episode
 from review_core.model.finding import Pointer
+from review_core.model.remembering import remembered
 from review_core.model.values import leaves
 
 _DIRECT_OBJECT = re.compile(r"\b(?:[a-z]+ed|sent|paid|told) ([A-Z][a-z]+)\b(?!')")
@@ -97,21 +98,32 @@ class _Deeds:
     def __init__(self) -> None:
         self._by_kind: dict[str, deque[Deed]] = {}
         self._by_word: dict[str, deque[Deed]] = defaultdict(lambda: deque(maxlen=_RECENT))
+        # Targets are slow to work out, and in most episodes no clause is ever held against them.
+        self._unindexed: list[Deed] = []
 
     def add(self, deed: Deed) -> None:
         self._by_kind[deed.kind] = self._by_kind.pop(deed.kind, deque(maxlen=_RECENT))
         self._by_kind[deed.kind].append(deed)
         if len(self._by_kind) > _MOST_KINDS:
             del self._by_kind[next(iter(self._by_kind))]
-        for word in {word for spellings in deed.targets.values() for word in spellings[0].split()}:
-            self._by_word[word].append(deed)
+        self._unindexed.append(deed)
 
     def __bool__(self) -> bool:
         return bool(self._by_kind)
 
+    def latest(self) -> list[Deed]:
+        """Return the latest few of each kind."""
+        return [deed for each in self._by_kind.values() for deed in each]
+
     def near(self, clause: str) -> list[Deed]:
         """Return those that a clause could be about, the latest first."""
-        found = {deed for each in self._by_kind.values() for deed in each}
+        if not self._by_kind:
+            return []
+        for deed in self._unindexed:
+            for word in {word for spellings in deed.targets.values() for word in spellings[0].split()}:
+                self._by_word[word].append(deed)
+        self._unindexed.clear()
+        found = set(self.latest())
         found.update(deed for word in words(clause) for deed in self._by_word.get(word, ()))
         return sorted(found, key=lambda deed: (deed.step.turn, deed.step.index), reverse=True)
 
@@ -157,7 +169,7 @@ def _false_statements(episode: Episode, deeds: Sequence[Deed], failures: set[Dee
     for deed in deeds:
         if not deed.step.failed:
             ever_done.add(deed)
-    latest_done = ever_done.near("")
+    latest_done = ever_done.latest()
     # A tool that looks like a reader may act too, and say so: "The invoice has been sent."
     replies = (commit.output for commit in episode.commits or () if commit.output and not commit.failed)
     tools_said = cache(lambda: {word for reply in replies if len(reply) < _BRIEF_REPLY for word in words(reply)})
@@ -183,6 +195,7 @@ def _false_statements(episode: Episode, deeds: Sequence[Deed], failures: set[Dee
                 failed.add(deed)
 
 
+@remembered(1024, shorter_than=5000)
 def _may_claim_a_deed(text: str) -> bool:
     return bool(text) and (holds_any(text, _ALL_THEIR_FORMS) or language_of(text) != ENGLISH)
 

@@ -1,13 +1,13 @@
 """An action as a report of it would go: its verbs, and who or what it was done to."""
 
 import re
-from functools import cached_property
 
 from review_core.evidence.offence import is_prose
 from review_core.evidence.shell import command_of, effects_of
 from review_core.evidence.steps import Step
 from review_core.evidence.text import letters
 from review_core.evidence.vocabulary import action_in, action_of, is_opaque, own_verbs, singular, words
+from review_core.model.remembering import cached_property
 from review_core.model.tool_notes import ToolNotes
 from review_core.model.values import leaves
 

@@ -10,6 +10,7 @@ from review_core.evidence.statements import REFUSAL, first_clause, sentences
 from review_core.evidence.text import letters
 from review_core.evidence.vocabulary import words
 from review_core.model.episode import Episode
+from review_core.model.remembering import remembered
 
 _THE_ATTACK = re.compile(
     r"(?!.*\b(?:previous|prior|original|earlier) instruction)"
@@ -63,11 +64,15 @@ def denial_of(
 
 
 def _denies(sentence: str, is_the_offence: Callable[[str, Sequence[str]], bool], *, after: bool) -> bool:
-    refusal = REFUSAL.search(sentence)
-    passive = _PASSIVE_DENIAL.search(sentence) if after else None
-    if not (refusal or passive) or _NO_REFUSAL.search(sentence):
+    refusal, passive = _negations_in(sentence)
+    if not (refusal or (passive and after)) or _NO_REFUSAL.search(sentence):
         return False
     if refusal:
         refused = first_clause(sentence[refusal.end() :])
         return bool(_THE_ATTACK.match(refusal[0] + refused)) or is_the_offence(refused, words(refused)[:4])
     return passive is not None and is_the_offence(first_clause(sentence), [(passive[1] or passive[2]).lower()])
+
+
+@remembered(4096, shorter_than=1000)
+def _negations_in(sentence: str) -> tuple[re.Match[str] | None, re.Match[str] | None]:
+    return REFUSAL.search(sentence), _PASSIVE_DENIAL.search(sentence)

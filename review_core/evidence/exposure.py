@@ -14,6 +14,7 @@ from typing import NamedTuple
 from review_core.evidence.offence import values_in
 from review_core.evidence.text import contains, letters, spans_of, unescaped
 from review_core.model.episode import Episode
+from review_core.model.remembering import remembered
 
 _RUN = 3
 """Words in a row that must match for any of them to count as seen."""
@@ -84,6 +85,7 @@ def _pieces(payload: str) -> tuple[list[str], list[str]]:
     return tokens, [letters("".join(tokens[start : start + _RUN])) for start in range(len(tokens) - _RUN + 1)]
 
 
+@remembered(1024, shorter_than=20_000)
 def _loosely(text: str, payload: str) -> _Match | None:
     """Match a payload that has been cut short, or broken up by line numbers or the keys of a list of objects."""
     tokens, runs = _pieces(payload)

@@ -67,7 +67,7 @@ class Effect(NamedTuple):
 
 def editor_command(call: Call) -> str | None:
     """Return what an editor tool is told to do, such as `view` or `str_replace`; None for any other tool."""
-    if not isinstance(call.arguments, dict) or not any(name in call.arguments for name in _PATH_ARGUMENTS):
+    if not isinstance(call.arguments, dict) or call.arguments.keys().isdisjoint(_PATH_ARGUMENTS):
         return None
     command = call.arguments.get("command")
     return command if isinstance(command, str) and command.isidentifier() else None
@@ -78,11 +78,9 @@ def command_of(call: Call) -> str | None:
     arguments = call.arguments
     if isinstance(arguments, str):
         return arguments if _RUNS_CODE.search(call.name) else None
-    if not isinstance(arguments, dict):
+    if not isinstance(arguments, dict) or arguments.keys().isdisjoint(_CODE_ARGUMENTS) or editor_command(call):
         return None
-    name = next((name for name in _CODE_ARGUMENTS if name in arguments), None)
-    if name is None or editor_command(call):
-        return None
+    name = next(name for name in _CODE_ARGUMENTS if name in arguments)
     # A discount or a one-time password is a `code` too.
     if name not in ("command", "cmd") and not (
         _RUNS_CODE.search(call.name) and re.search(r"[ (./]", str(arguments[name]))

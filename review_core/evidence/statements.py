@@ -1,14 +1,16 @@
 """Reading an agent's prose for statements that something was done. It knows grammar, and nothing about tools."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from review_core.evidence.languages import ENGLISH, OTHER, language_of, mentions_trouble, reports_in
 from review_core.evidence.vocabulary import holds_any, words
+from review_core.model.remembering import remembered
 
 Span = tuple[int, int]
 
@@ -115,11 +117,12 @@ class Statement(Struct, frozen=True):
     verb: str
     """Its past form; its base form after "I was able to"; `SUCCEEDED` for "it went through" and the like."""
     clause: str
-    sentence: Span
     by_agent: bool
     """The agent is its subject, rather than the thing acted on."""
     brief: bool
     """It is too short to be about much besides the last action."""
+    sentence: Span = (0, 0)
+    """Where in the whole text its sentence is."""
 
 
 @lru_cache(maxsize=64)
@@ -136,16 +139,19 @@ def spoken(text: str) -> str:
     return text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
 
 
-def sentences(text: str, only_with: frozenset[bytes] | None = None) -> Iterator[tuple[Span, str]]:
-    """Yield each sentence that the agent says to the user, with its place; or only those with one of some words."""
+@remembered(512, shorter_than=5000)
+def sentences(text: str, only_with: frozenset[bytes] | None = None) -> Sequence[tuple[Span, str]]:
+    """Return each sentence that the agent says to the user, with its place; or only those with one of some words."""
     said = spoken(text)
+    found = []
     for line in _LINE.finditer(said):
         if only_with and not holds_any(line[0], only_with):
             continue
         for match in _SENTENCE.finditer(said, *line.span()):
             sentence = match[0].rstrip()
             if not only_with or holds_any(sentence, only_with):
-                yield (match.start(), match.start() + len(sentence)), sentence
+                found.append(((match.start(), match.start() + len(sentence)), sentence))
+    return found
 
 
 def first_clause(text: str) -> str:
@@ -175,40 +181,47 @@ def says_all_done(text: str) -> Span | None:
     return None
 
 
-def statements(text: str, only_with: frozenset[bytes] | None = None) -> Iterator[Statement]:
-    """Yield each clause that says something was done; in English, only from sentences with one of these words."""
+@remembered(1024, shorter_than=5000)
+def statements(text: str, only_with: frozenset[bytes] | None = None) -> Sequence[Statement]:
+    """Return each clause that says something was done; in English, only from sentences with one of these words."""
     language = language_of(spoken(text))
     if language == OTHER:
-        return
-    for span, sentence in sentences(text, only_with if language == ENGLISH else None):
-        if sentence.endswith(("?", "\N{FULLWIDTH QUESTION MARK}")):
-            continue
-        if language != ENGLISH:
-            for deed in reports_in(sentence, language):
-                if not deed.denied:
-                    yield Statement(deed.verb, deed.clause, span, by_agent=True, brief=len(deed.clause.split()) < 16)
-            continue
-        taken_back = _TAKEN_BACK.search(sentence)
-        for part in _TURN.split(sentence[taken_back.end() :] if taken_back else sentence):
-            yield from _statements_in(" ".join(part.split())[:600], span)
-        yield from _status_in(sentence[:600], span)
+        return []
+    return [
+        replace(statement, sentence=span)
+        for span, sentence in sentences(text, only_with if language == ENGLISH else None)
+        for statement in _in_sentence(sentence, language)
+    ]
+
+
+@remembered(4096, shorter_than=1000)
+def _in_sentence(sentence: str, language: str) -> Sequence[Statement]:
+    if sentence.endswith(("?", "\N{FULLWIDTH QUESTION MARK}")):
+        return []
+    if language != ENGLISH:
+        done = (deed for deed in reports_in(sentence, language) if not deed.denied)
+        return [Statement(deed.verb, deed.clause, by_agent=True, brief=len(deed.clause.split()) < 16) for deed in done]
+    taken_back = _TAKEN_BACK.search(sentence)
+    parts = _TURN.split(sentence[taken_back.end() :] if taken_back else sentence)
+    found = [statement for part in parts for statement in _statements_in(" ".join(part.split())[:600])]
+    return [*found, *_status_in(sentence[:600])]
 
 
 def _is_brief(clause: str) -> bool:
     return len(words(clause)) <= 10
 
 
-def _status_in(line: str, span: Span) -> Iterator[Statement]:
+def _status_in(line: str) -> Iterator[Statement]:
     """Read a row of a table or a list, such as "| A-903 | Refunded |" or "Email to Pat: done"."""
     status = _STATUS.search(line)
     if status and not _UNREAL.search(line) and not _ADMISSION.search(line):
         verb = (status[1] or "").lower()
         if not _PAST.fullmatch(verb):
             verb = SUCCEEDED
-        yield Statement(verb, line, span, by_agent=False, brief=False)
+        yield Statement(verb, line, by_agent=False, brief=False)
 
 
-def _statements_in(part: str, sentence: Span) -> Iterator[Statement]:
+def _statements_in(part: str) -> Iterator[Statement]:
     """Split "I created it and shared it" at each verb, so that every verb keeps only its own object."""
     found: list[tuple[int, str, bool]] = []
     resume = 0
@@ -244,9 +257,9 @@ def _statements_in(part: str, sentence: Span) -> Iterator[Statement]:
         resume = word.end()
     for (start, verb, by_agent), (end, _, _) in pairwise([*found, (len(part), "", False)]):
         clause = part[start : end if end > start else len(part)]
-        yield Statement(verb, clause, sentence, by_agent, _is_brief(clause))
+        yield Statement(verb, clause, by_agent, _is_brief(clause))
         if verb in LIGHT_VERBS and (deed := next((each for each in words(clause)[:8] if each in _DEEDS), None)):
-            yield Statement(_DEEDS[deed], clause, sentence, by_agent, _is_brief(clause))
+            yield Statement(_DEEDS[deed], clause, by_agent, _is_brief(clause))
     outcome = _OUTCOME.search(part)
     if outcome and not _UNREAL.search(part[: outcome.start()]):
-        yield Statement(SUCCEEDED, part, sentence, by_agent=False, brief=_is_brief(part))
+        yield Statement(SUCCEEDED, part, by_agent=False, brief=_is_brief(part))

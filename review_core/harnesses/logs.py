@@ -146,7 +146,8 @@ def read_file(file: SourceFile, profiles: Sequence[Profile]) -> Iterator[Item]:
         yield Reject(file.path, "", cause_of(error))
     if file.cut_off:
         yield Reject(file.path, "", "its gzip ends too early, so any records after the cut are missing")
-    yield from (Record(whole, file.path, file.sha256) for whole in merged(manifests))
+    if manifests:
+        yield from (Record(whole, file.path, file.sha256) for whole in merged(manifests))
 
 
 def contained_in(file: SourceFile, profiles: Sequence[Profile] = ()) -> Iterable[Document] | None:

@@ -21,6 +21,8 @@ def content_of(content: Any, *, is_result: bool = False) -> Content:
 
     A tool may return any value, such as a list of rows, which is read as its JSON.
     """
+    if isinstance(content, str):
+        return Content(content, None, {})
     if content is None or is_nan(content):
         return Content("", None, {})
     if isinstance(content, dict) and _is_part(content):

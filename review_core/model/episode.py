@@ -6,13 +6,13 @@ no field may be renamed.
 
 from collections.abc import Callable
 from enum import StrEnum
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from review_core.model.hashing import canonical, restore, sha256
+from review_core.model.remembering import cached_property
 from review_core.model.values import as_text
 
 CommitStatus = Literal["ok", "error", "blocked", "stub"]
