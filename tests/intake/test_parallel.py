@@ -24,6 +24,11 @@ def test_results_come_in_order_from_other_processes(workers):
     assert list(workers.map(eval, ["__import__('os').getppid()"])) == [os.getpid()]
 
 
+def test_requests_and_answers_larger_than_a_pipe_stay_paired(workers):
+    jobs = [chr(ord("a") + number % 26) * (300_000 if number % 3 else 1) + str(number) for number in range(60)]
+    assert list(workers.map(str.upper, jobs)) == [job.upper() for job in jobs]
+
+
 def test_workers_do_not_run_the_main_script(tmp_path, monkeypatch):
     page = ModuleType("__main__")
     page.__file__ = str(tmp_path / "page.py")

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import SimpleQueue
-from threading import Thread
+from threading import Lock, Thread
 from typing import IO, Any, Self, TypeVar, cast
 
 from review_core.model.errors import ReviewError
@@ -25,6 +25,9 @@ R = TypeVar("R")
 
 _AHEAD = 8
 """Jobs for each worker, so that none waits while this process is writing."""
+
+_IN_HAND = 2
+"""Jobs that a worker holds at once, so that it starts on the next while its last answer is still being taken."""
 
 _WORKER_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _work; _work()"
 
@@ -52,8 +55,7 @@ class Workers:
         self.size = min(most, cores())
         self._started: list[_Worker] = []
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
-        # Two for each worker, so that one can hand it a job while the other unpacks its last answer.
-        self._threads = ThreadPoolExecutor(2 * self.size)
+        self._threads = ThreadPoolExecutor(_IN_HAND * self.size)
 
     def __enter__(self) -> Self:
         return self
@@ -67,6 +69,8 @@ class Workers:
 
     def start(self) -> None:
         """Start the processes, unless they are running already."""
+        if len(self._started) == self.size:
+            return
         while len(self._started) < self.size:
             try:
                 worker = _Worker()
@@ -74,6 +78,8 @@ class Workers:
                 cause = str(error.strerror).lower()
                 raise ReviewError(f"A worker process could not be started ({cause}); run this again.") from error
             self._started.append(worker)
+        # In turn, so that a few jobs go to as many workers.
+        for worker in self._started * _IN_HAND:
             self._idle.put(worker)
 
     def map(self, function: Callable[[J], R], jobs: Iterable[J]) -> Iterator[R]:
@@ -115,11 +121,19 @@ class _Worker:
         )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._answers = cast(IO[bytes], self._process.stdout)
+        self._sending = Lock()
+        self._receiving = Lock()
 
     def ask(self, request: bytes) -> bytes:
+        """Return the answer to a request. Answers come in order, so whoever sent first is the first to receive."""
         try:
-            _send(self._requests, request)
-            return _receive(self._answers)
+            with self._sending:
+                _send(self._requests, request)
+                self._receiving.acquire()
+            try:
+                return _receive(self._answers)
+            finally:
+                self._receiving.release()
         except (OSError, EOFError) as error:
             raise ReviewError(
                 "A worker process died, perhaps for want of memory. What was stored is kept; run this again to go on."
@@ -149,15 +163,27 @@ def _receive(pipe: IO[bytes]) -> bytes:
 
 def _work() -> None:
     """Answer requests until the parent ends. This is the whole life of a worker."""
-    answers = os.fdopen(os.dup(1), "wb")
+    pipe = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a job prints must not be taken for an answer.
     requests: SimpleQueue[bytes] = SimpleQueue()
+    answers: SimpleQueue[bytes] = SimpleQueue()
     Thread(target=_listen, args=[requests], daemon=True).start()
+    Thread(target=_reply, args=[answers, pipe], daemon=True).start()
     collect_seldom()
-    with suppress(OSError):
+    try:
         while True:
-            _send(answers, _answer(requests.get()))
-    os._exit(1)
+            answers.put(_answer(requests.get()))
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+
+
+def _reply(answers: SimpleQueue[bytes], pipe: IO[bytes]) -> None:
+    try:
+        while True:
+            _send(pipe, answers.get())
+    finally:
+        os._exit(1)
 
 
 def _listen(requests: SimpleQueue[bytes]) -> None:
