@@ -9,6 +9,7 @@ from itertools import accumulate, pairwise
 # Starting on a literal, and not on a repeat, lets the search skip ahead.
 _ESCAPE = r"\\\\*+(?:[nrt]|x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8}))"
 _ESCAPES = re.compile(_ESCAPE)
+_CODED = re.compile(r"\\[xuU]")
 _ESCAPE_OR_WORD = re.compile(_ESCAPE + r"|([^\W_]+)")
 _PAST_ANY_ESCAPE = re.compile(r"[^\\]{10}")
 _STRETCH = 4000
@@ -24,7 +25,10 @@ def _unescape(match: re.Match[str]) -> str:
 
 def unescaped(text: str) -> str:
     """Return a text with its backslash escapes undone."""
-    return _ESCAPES.sub(_unescape, text) if "\\" in text else text
+    if "\\" not in text:
+        return text
+    # Most texts escape only white space, and putting a space for each is quicker than a call.
+    return _ESCAPES.sub(_unescape if _CODED.search(text) else " ", text)
 
 
 def letters(text: str) -> str:
