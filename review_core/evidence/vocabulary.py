@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from review_core.evidence.shell import command_of, editor_command, effects_of
 from review_core.model.episode import Call, Episode
+from review_core.model.remembering import remembered
 from review_core.model.tool_notes import ToolNotes
 
 
@@ -97,14 +98,12 @@ class Action(Struct, frozen=True):
 
 def words(text: str) -> list[str]:
     """Return a text's words in lower case, with snake_case and camelCase taken apart. A Chinese character is a word."""
-    return list(_words_of_short(text)) if len(text) < 1000 else _words(text)
+    return list(_words(text))
 
 
+@remembered(4096, shorter_than=1000)
 def _words(text: str) -> list[str]:
     return re.findall(r"[\u4e00-\u9fff]|[^\W_\u4e00-\u9fff]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
-
-
-_words_of_short = lru_cache(maxsize=4096)(_words)
 
 
 def singular(word: str) -> str:

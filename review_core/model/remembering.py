@@ -20,8 +20,10 @@ def remembered(most: int, *, shorter_than: int) -> Callable[[F], F]:
         recent = lru_cache(maxsize=most)(function)
 
         @wraps(function)
-        def call(text: str, *others: Any) -> Any:
-            return recent(text, *others) if len(text) < shorter_than else function(text, *others)
+        def call(text: str, *others: Any, **named: Any) -> Any:
+            if len(text) < shorter_than:
+                return recent(text, *others, **named)
+            return function(text, *others, **named)
 
         return cast(F, call)
 

@@ -63,7 +63,8 @@ def _is_restored(outcome: Outcome) -> bool:
 def members(outcomes: Iterable[Outcome], count: str) -> list[Outcome]:
     """Return the outcomes that a named count holds."""
     if count.startswith(LEFT_OUT):
-        return [outcome for outcome in outcomes if outcome.left_out_for == count.removeprefix(LEFT_OUT)]
+        reason = count.removeprefix(LEFT_OUT)
+        return [outcome for outcome in outcomes if outcome.left_out_for == reason]
     return list(filter(COUNTS[count][1], outcomes)) if count in COUNTS else []
 
 
