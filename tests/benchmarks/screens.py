@@ -5,7 +5,7 @@ from itertools import cycle, islice
 from statistics import median
 
 from tests.benchmarks.measuring import report
-from tests.benchmarks.stopwatch import chromium, decide, empty_rerun, lap, served_copy, start_reviewing
+from tests.benchmarks.stopwatch import CASE, chromium, decide, empty_rerun, lap, served_copy, start_reviewing
 from tests.browser.driver import on_case, settled
 
 LAPS = 21
@@ -75,7 +75,9 @@ def _nine_others(new_page, server):
     for number, page in enumerate(pages):
         page.evaluate(_WORK, [number * PACE_MS / len(pages), PACE_MS])
     yield
-    assert set(first).isdisjoint(map(on_case, pages)), "the other reviewers did not get on"
+    # They are still deciding, so a case that is waited for may be gone before it is seen.
+    now = [page.wait_for_function(CASE).json_value() for page in pages]
+    assert set(first).isdisjoint(now), "the other reviewers did not get on"
     for page in pages:
         page.close()
 
