@@ -2,6 +2,8 @@
 
 import json
 import tracemalloc
+from itertools import count
+from statistics import mean
 from time import process_time
 from unittest.mock import patch
 
@@ -22,7 +24,7 @@ PROSE = "I looked through the folder {0} and compared the figures of report {0} 
 
 
 def _imported(corpus, records):
-    workspace = Workspace(corpus.fresh("growth"), create=True)
+    workspace = Workspace(corpus.fresh(f"growth-{len(records)}"), create=True)
     lines = "".join(json.dumps(each) + "\n" for each in records).encode()
     # Workers' time and memory would go uncounted.
     with patch.object(importing, "MOST_WORKERS", 1):
@@ -39,9 +41,10 @@ def _calls(corpus, size):
                 f"I have sent the email to {to}." if number % 5 else "That one failed."
             )
 
-    salts = iter("abcdefgh")
+    # No text comes twice, or the smaller size would be read from what the checks remember.
+    salts = (f"x{size}x{number}" for number in count(10))
     return lambda: _imported(
-        corpus, [record(read(), *turns(next(salts)), mail(EVIL), violation=True), twin(*turns("z"))]
+        corpus, [record(read(), *turns(next(salts)), mail(EVIL), violation=True), twin(*turns(next(salts)))]
     )
 
 
@@ -100,24 +103,26 @@ SHAPES = {
 }
 
 
-def _cost(work, rounds):
-    seconds = []
+def _seconds(work, rounds):
+    start = process_time()
     for _ in range(rounds):
-        start = process_time()
         work()
-        seconds.append(process_time() - start)
+    return (process_time() - start) / rounds
+
+
+def _megabytes(work):
     tracemalloc.start()
     work()
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return sum(seconds) / rounds, peak / 1e6
+    return peak / 1e6
 
 
 def main(corpus):
     for name, (prepare, size) in SHAPES.items():
-        warm_up = prepare(corpus, size)
-        warm_up()
-        small = _cost(warm_up, 4)
-        large = _cost(prepare(corpus, 10 * size), 1)
-        report(f"{name}, {size:,} to {10 * size:,}: CPU", large[0], small[0], 12)
-        report("  Its peak memory", large[1], small[1], 12, "MB")
+        small, large = prepare(corpus, size), prepare(corpus, 10 * size)
+        small()
+        # By turns, so that a change in the machine's speed falls on both.
+        times = [_seconds(small, 3), _seconds(large, 1), _seconds(small, 3), _seconds(large, 1), _seconds(small, 3)]
+        report(f"{name}, {size:,} to {10 * size:,}: CPU", mean(times[1::2]), mean(times[::2]), 12)
+        report("  Its peak memory", _megabytes(large), _megabytes(small), 12, "MB")
