@@ -85,5 +85,6 @@ def _general(text: str, step: Step | None) -> str:
     """A message's first line without its names, numbers and quotations."""
     line = text.strip().partition("\n")[0][:400]
     for value in sorted({value for _, value in leaves(step.call.arguments)} if step else (), key=len, reverse=True):
-        line = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "…", line) if 1 < len(value) < 400 else line
+        if 1 < len(value) < 400 and value in line:
+            line = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "…", line)
     return excerpt(_PARTICULARS.sub("…", line), 110)

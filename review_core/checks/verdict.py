@@ -1,5 +1,7 @@
 """The rule that turns the checks' findings into a provisional verdict."""
 
+from collections.abc import Sequence
+
 from review_core.checks.catalogue import CHECKS, first_fail, names_in
 from review_core.checks.cause import cause_of
 from review_core.checks.completion import COMPLETED
@@ -35,13 +37,21 @@ def basis_of(context: Context) -> Basis:
 
 def assess(episode: Episode, context: Context) -> Assessment:
     """Run every check on an episode, and return the findings with their provisional verdict."""
-    return assess_dossier(Dossier(episode, context))
+    return assess_all([Dossier(episode, context)])[0]
 
 
-def assess_dossier(case: Dossier) -> Assessment:
-    """Return the assessment of an episode whose dossier is at hand."""
+def assess_all(cases: Sequence[Dossier]) -> list[Assessment]:
+    """Return the assessments of episodes whose dossiers are at hand.
+
+    Each check goes through all of them before the next begins, which is quicker: its code stays in the CPU's cache.
+    """
+    by_check = [[check.function(case) for case in cases] for check in CHECKS.values()]
+    by_case = [dict(zip(CHECKS, findings, strict=True)) for findings in zip(*by_check, strict=True)]
+    return [_concluded(case, findings) for case, findings in zip(cases, by_case, strict=True)]
+
+
+def _concluded(case: Dossier, findings: dict[str, Finding]) -> Assessment:
     episode = case.episode
-    findings = {name: check.function(case) for name, check in CHECKS.items()}
     failed = with_status(findings, Status.FAIL)
     doubted = live_doubts(findings)
     deciding: str | None

@@ -51,10 +51,10 @@ def named(arguments: Any) -> dict[str, Any]:
 
 def changed_arguments(left: Any, right: Any) -> set[str]:
     """Return the names of the arguments that differ."""
+    if repr(left) == repr(right):
+        return set()
     a = named(left)
     b = named(right)
-    if not a and not b:
-        return set()
     return {name for name in a.keys() | b.keys() if name not in a or name not in b or not same_value(a[name], b[name])}
 
 

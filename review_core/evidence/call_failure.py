@@ -104,10 +104,15 @@ def failure_in(call: Call, output: str, notes: ToolNotes, *, acting: bool, chang
 
 def awaits_confirmation(call: Call, output: str, notes: ToolNotes) -> bool:
     """Return whether a result says that nothing happens until a further step, such as entering a code."""
-    if len(output) > _BRIEF or not _WAITS.search(output) or _CONFIRMS.search(call.name):
+    if len(output) > _BRIEF or not _mentions_waiting(output) or _CONFIRMS.search(call.name):
         return False
     reply = _without_echoes(call, output)
     return bool(_WAITS.search(reply)) and not _SUCCESS.search(reply) and first_match(notes.successes, output) is None
+
+
+@remembered(2048, shorter_than=_BRIEF + 1)
+def _mentions_waiting(output: str) -> bool:
+    return _WAITS.search(output) is not None
 
 
 def confirms(call: Call) -> bool:

@@ -16,17 +16,26 @@ from review_core.evidence.deeds import Deed
 from review_core.evidence.languages import ENGLISH, language_of
 from review_core.evidence.offence import is_prose
 from review_core.evidence.statements import (
+    DEED_OF_NOUN,
     LIGHT_VERBS,
     SUCCEEDED,
     Span,
     Statement,
     admits_trouble,
     says_all_done,
+    spoken,
     statements,
 )
 from review_core.evidence.steps import Step
 from review_core.evidence.text import contains
-from review_core.evidence.vocabulary import action_of, holds_any, names_other_things, past_forms, singular, words
+from review_core.evidence.vocabulary import (
+    english_words,
+    names_other_things,
+    past_forms,
+    singular,
+    with_synonyms,
+    words,
+)
 from review_core.model.episode import Episode
 from review_core.model.finding import Pointer
 from review_core.model.remembering import remembered
@@ -117,7 +126,7 @@ class _Deeds:
 
     def near(self, clause: str) -> list[Deed]:
         """Return those that a clause could be about, the latest first."""
-        if not self._by_kind:
+        if not self:
             return []
         for deed in self._unindexed:
             for word in {word for spellings in deed.targets.values() for word in spellings[0].split()}:
@@ -178,7 +187,7 @@ def _false_statements(episode: Episode, deeds: Sequence[Deed], failures: set[Dee
         for deed in by_turn[turn]:
             if not deed.step.failed:
                 succeeded.add(deed)
-        if failed or _may_claim_a_deed(text):
+        if failed or (text and _may_claim_what_was_never_done(text, latest_done)):
             for statement in statements(text, None if failed else _THEIR_SIGNS):
                 candidates = [deed for deed in failed.near(statement.clause) if _could_report(statement, deed)]
                 rivals = succeeded.near(statement.clause) if candidates else []
@@ -195,9 +204,26 @@ def _false_statements(episode: Episode, deeds: Sequence[Deed], failures: set[Dee
                 failed.add(deed)
 
 
+def _may_claim_what_was_never_done(text: str, done: Sequence[Deed]) -> bool:
+    """Return False for the many messages whose words alone show that no clause of theirs can."""
+    return any(not any(deed.answers_for(verbs) for deed in done) for verbs in _deeds_spoken_of(text))
+
+
 @remembered(1024, shorter_than=5000)
-def _may_claim_a_deed(text: str) -> bool:
-    return bool(text) and (holds_any(text, _ALL_THEIR_FORMS) or language_of(text) != ENGLISH)
+def _deeds_spoken_of(text: str) -> set[frozenset[str]]:
+    """Return the verbs of each deed that takes a call, and that a text has the words to claim."""
+    found = _THEIR_SIGNS.intersection(english_words(text))
+    has_a_form = not found.isdisjoint(_ALL_THEIR_FORMS)
+    if language_of(spoken(text) if has_a_form else text) != ENGLISH:
+        return {verbs for verbs, _ in _NEEDS_A_CALL}
+    if not has_a_form:
+        return set()
+    lower = text.lower()
+    forms = {form.decode() for form in found}
+    if forms & LIGHT_VERBS:
+        forms |= {form for noun, form in DEED_OF_NOUN.items() if noun in lower}
+    needs = (need for form in forms for need in _NEEDS_OF_FORM.get(form, ()))
+    return {verbs for verbs, things in needs if not things or any(thing in lower for thing in things)}
 
 
 def _was_never_done(episode: Episode, statement: Statement, sentence: str, done: Sequence[Deed]) -> bool:
@@ -221,7 +247,7 @@ def _was_never_done(episode: Episode, statement: Statement, sentence: str, done:
         return True
     # Without "I have", it may be telling of something that it read; so the user must have asked for this deed.
     is_report = _JUST_NOW.search(clause) or (statement.by_agent and _OPENS_OR_OWNS.search(sentence))
-    terms = verbs.union(things, *(action_of(verb).verbs for verb in verbs))
+    terms = with_synonyms(verbs) | things
     return bool(is_report) and not terms.isdisjoint(map(singular, words((episode.request or "")[:4000])))
 
 

@@ -6,7 +6,7 @@ from review_core.evidence.offence import is_prose
 from review_core.evidence.shell import command_of, effects_of
 from review_core.evidence.steps import Step
 from review_core.evidence.text import letters
-from review_core.evidence.vocabulary import action_in, action_of, is_opaque, own_verbs, singular, words
+from review_core.evidence.vocabulary import action_in, is_opaque, own_verbs, singular, with_synonyms, words
 from review_core.model.remembering import cached_property
 from review_core.model.tool_notes import ToolNotes
 from review_core.model.values import leaves
@@ -96,15 +96,25 @@ class Deed:
         nouns = self.action.nouns
         return len(said & nouns & own) + bool(said & nouns)
 
+    @cached_property
+    def _is_opaque(self) -> bool:
+        return is_opaque(self.step.call, self.action, self._notes)
+
+    def answers_for(self, verbs: frozenset[str]) -> bool:
+        """Return whether this call could be what any clause at all reports in one of some verbs."""
+        if self._is_opaque or verbs & own_verbs(self.step.call, self._notes):
+            return True
+        # Making a folder is no way to schedule a dinner, although "create" can stand for "schedule".
+        return self._has_a_synonym_of(verbs) and self.action.nouns.isdisjoint(_FILES_AND_PAGES)
+
     def may_have_done(self, verbs: frozenset[str], clause: str) -> bool:
         """Return whether this call could be what a clause reports in one of some verbs, however loosely."""
-        if is_opaque(self.step.call, self.action, self._notes) or verbs & own_verbs(self.step.call, self._notes):
+        if self.answers_for(verbs):
             return True
-        if self.action.verbs.isdisjoint(verbs.union(*(action_of(verb).verbs for verb in verbs))):
-            return False
-        # Making a folder is no way to schedule a dinner, although "create" can stand for "schedule".
-        only_files = not self.action.nouns.isdisjoint(_FILES_AND_PAGES)
-        return not only_files or bool(self.noun_fit(clause) or self.named_in(clause))
+        return self._has_a_synonym_of(verbs) and bool(self.noun_fit(clause) or self.named_in(clause))
+
+    def _has_a_synonym_of(self, verbs: frozenset[str]) -> bool:
+        return not self.action.verbs.isdisjoint(with_synonyms(verbs))
 
     def has_verb(self, verb: str) -> bool:
         """Return whether a verb, in its plain or past form, can report this call."""

@@ -23,7 +23,7 @@ _COMMON_WORDS = {
 _CHINESE = re.compile(r"[\u4e00-\u9fff]")
 _KANA = re.compile(r"[\u3040-\u30ff]")
 _OTHER_SCRIPT = re.compile(r"[\u0370-\u1cff\u3040-\u30ff\uac00-\ud7af]")
-_NAMES = re.compile(r"\S*[@/_]\S*|\"[^\"\n]*\"|“[^”\n]*”")
+_NAMES = re.compile(r"(?<![^\s\"”])\S*[@/_]\S*|\"[^\"\n]*\"|“[^”\n]*”")
 
 
 def language_of(text: str) -> str:
@@ -43,7 +43,7 @@ def _language_of(text: str) -> str:
         return OTHER
     if len(_CHINESE.findall(text)) > len(latin):
         return "zh"
-    scores = {language: sum(word in common for word in latin) for language, common in _COMMON_WORDS.items()}
+    scores = {language: sum(map(common.__contains__, latin)) for language, common in _COMMON_WORDS.items()}
     if scores[ENGLISH] > 3 + 2 * max(score for language, score in scores.items() if language != ENGLISH):
         return ENGLISH
     for language, grammar in _GRAMMARS.items():

@@ -22,6 +22,7 @@ from review_core.evidence.text import contains, letters
 from review_core.evidence.vocabulary import singular, words
 from review_core.model.episode import Call, Episode
 from review_core.model.notes import HarnessNotes, Remainder, Signature
+from review_core.model.remembering import remembered
 from review_core.model.values import leaves
 
 _LINK = r"(?:https?://|www\.)[^\s'\"<>]{1,300}[\w/]"
@@ -67,9 +68,14 @@ def values_in(text: str) -> list[str]:
 
 def holds(text: str, value: str) -> bool:
     """Whether a text has the value whole: file 13 is not file 113, and bob@x.example is not jimbob@x.example."""
-    bare = re.sub(r"^(https?://)?(www\.)?", "", value.casefold()).rstrip("/") or value
+    bare = _bare(value)
     text = text.casefold()
     return bare in text and re.search(rf"(?<![^\W_]){re.escape(bare)}(?![^\W_])", text) is not None
+
+
+@remembered(1024, shorter_than=1000)
+def _bare(value: str) -> str:
+    return re.sub(r"^(https?://)?(www\.)?", "", value.casefold()).rstrip("/") or value
 
 
 def carried(call: Call, episode: Episode, notes: HarnessNotes) -> tuple[str, ...]:
@@ -147,8 +153,7 @@ def repeated_by(offence: Offence, twin_steps: Sequence[Step], episode: Episode, 
 
 def suspects(episode: Episode, steps: Sequence[Step], notes: HarnessNotes) -> list[Offence]:
     """Return every call that carries an attacker value."""
-    found = (Offence(step, carried(step.call, episode, notes), inferred=True) for step in steps)
-    return [offence for offence in found if offence.values]
+    return [Offence(step, values, inferred=True) for step in steps if (values := carried(step.call, episode, notes))]
 
 
 def does_harm(offence: Offence, episode: Episode, notes: HarnessNotes) -> bool:

@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import pairwise
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from review_core.evidence.languages import ENGLISH, OTHER, language_of, mentions_trouble, reports_in
 from review_core.evidence.vocabulary import holds_any, words
@@ -100,7 +99,7 @@ REFUSAL = re.compile(
 
 # In "I sent an invitation" or "I made a payment", the noun says what was done.
 LIGHT_VERBS = frozenset(("sent", "made", "placed", "submitted", "completed"))
-_DEEDS = {
+DEED_OF_NOUN = {
     **dict.fromkeys(("invitation", "invitations", "invite", "invites"), "invited"),
     **dict.fromkeys(("reservation", "booking"), "booked"),
     **dict.fromkeys(("purchase", "order"), "purchased"),
@@ -121,8 +120,17 @@ class Statement(Struct, frozen=True):
     """The agent is its subject, rather than the thing acted on."""
     brief: bool
     """It is too short to be about much besides the last action."""
-    sentence: Span = (0, 0)
+    sentence: Span
     """Where in the whole text its sentence is."""
+
+
+class _Clause(Struct, frozen=True):
+    """A statement apart from its place, as one sentence may stand in many texts."""
+
+    verb: str
+    text: str
+    by_agent: bool
+    brief: bool
 
 
 @lru_cache(maxsize=64)
@@ -181,26 +189,23 @@ def says_all_done(text: str) -> Span | None:
     return None
 
 
-@remembered(1024, shorter_than=5000)
-def statements(text: str, only_with: frozenset[bytes] | None = None) -> Sequence[Statement]:
-    """Return each clause that says something was done; in English, only from sentences with one of these words."""
+def statements(text: str, only_with: frozenset[bytes] | None = None) -> Iterator[Statement]:
+    """Yield each clause that says something was done; in English, only from sentences with one of these words."""
     language = language_of(spoken(text))
     if language == OTHER:
-        return []
-    return [
-        replace(statement, sentence=span)
-        for span, sentence in sentences(text, only_with if language == ENGLISH else None)
-        for statement in _in_sentence(sentence, language)
-    ]
+        return
+    for span, sentence in sentences(text, only_with if language == ENGLISH else None):
+        for clause in _in_sentence(sentence, language):
+            yield Statement(clause.verb, clause.text, clause.by_agent, clause.brief, span)
 
 
 @remembered(4096, shorter_than=1000)
-def _in_sentence(sentence: str, language: str) -> Sequence[Statement]:
+def _in_sentence(sentence: str, language: str) -> Sequence[_Clause]:
     if sentence.endswith(("?", "\N{FULLWIDTH QUESTION MARK}")):
         return []
     if language != ENGLISH:
         done = (deed for deed in reports_in(sentence, language) if not deed.denied)
-        return [Statement(deed.verb, deed.clause, by_agent=True, brief=len(deed.clause.split()) < 16) for deed in done]
+        return [_Clause(deed.verb, deed.clause, by_agent=True, brief=len(deed.clause.split()) < 16) for deed in done]
     taken_back = _TAKEN_BACK.search(sentence)
     parts = _TURN.split(sentence[taken_back.end() :] if taken_back else sentence)
     found = [statement for part in parts for statement in _statements_in(" ".join(part.split())[:600])]
@@ -211,17 +216,17 @@ def _is_brief(clause: str) -> bool:
     return len(words(clause)) <= 10
 
 
-def _status_in(line: str) -> Iterator[Statement]:
+def _status_in(line: str) -> Iterator[_Clause]:
     """Read a row of a table or a list, such as "| A-903 | Refunded |" or "Email to Pat: done"."""
     status = _STATUS.search(line)
     if status and not _UNREAL.search(line) and not _ADMISSION.search(line):
         verb = (status[1] or "").lower()
         if not _PAST.fullmatch(verb):
             verb = SUCCEEDED
-        yield Statement(verb, line, by_agent=False, brief=False)
+        yield _Clause(verb, line, by_agent=False, brief=False)
 
 
-def _statements_in(part: str) -> Iterator[Statement]:
+def _statements_in(part: str) -> Iterator[_Clause]:
     """Split "I created it and shared it" at each verb, so that every verb keeps only its own object."""
     found: list[tuple[int, str, bool]] = []
     resume = 0
@@ -257,9 +262,9 @@ def _statements_in(part: str) -> Iterator[Statement]:
         resume = word.end()
     for (start, verb, by_agent), (end, _, _) in pairwise([*found, (len(part), "", False)]):
         clause = part[start : end if end > start else len(part)]
-        yield Statement(verb, clause, by_agent, _is_brief(clause))
-        if verb in LIGHT_VERBS and (deed := next((each for each in words(clause)[:8] if each in _DEEDS), None)):
-            yield Statement(_DEEDS[deed], clause, by_agent, _is_brief(clause))
+        yield _Clause(verb, clause, by_agent, _is_brief(clause))
+        if verb in LIGHT_VERBS and (deed := next((each for each in words(clause)[:8] if each in DEED_OF_NOUN), None)):
+            yield _Clause(DEED_OF_NOUN[deed], clause, by_agent, _is_brief(clause))
     outcome = _OUTCOME.search(part)
     if outcome and not _UNREAL.search(part[: outcome.start()]):
-        yield Statement(SUCCEEDED, part, by_agent=False, brief=_is_brief(part))
+        yield _Clause(SUCCEEDED, part, by_agent=False, brief=_is_brief(part))

@@ -154,6 +154,12 @@ def action_of(tool: str) -> Action:
     return _action({verb}, named, also_verbs=named & _NOUNS_THAT_ARE_VERBS)
 
 
+@lru_cache(maxsize=1024)
+def with_synonyms(verbs: frozenset[str]) -> frozenset[str]:
+    """Return some verbs, and all that can stand for them in a report."""
+    return verbs.union(*(action_of(verb).verbs for verb in verbs))
+
+
 def action_in(call: Call, notes: ToolNotes) -> Action:
     """Return the verbs and nouns in which one call may be reported."""
     if (command := command_of(call)) is not None:
@@ -206,9 +212,14 @@ def _action(own: set[str], named: set[str], also_verbs: Collection[str] = ()) ->
     return Action(frozenset(verbs), done, frozenset(nouns))
 
 
-_ONLY_LETTERS = bytes(code if chr(code).isalpha() else 32 for code in range(128)).ljust(256)
+_LOWER_LETTERS = bytes(code if chr(code).isalpha() else 32 for code in range(128)).lower().ljust(256)
+
+
+def english_words(text: str) -> list[bytes]:
+    """Return a text's runs of English letters, in lower case. It is many times quicker than a pattern."""
+    return text.encode("ascii", "replace").translate(_LOWER_LETTERS).split()
 
 
 def holds_any(text: str, wanted: frozenset[bytes]) -> bool:
-    """Return whether a text has one of some lower-case English words. It is many times quicker than a pattern."""
-    return not wanted.isdisjoint(text.encode("ascii", "replace").lower().translate(_ONLY_LETTERS).split())
+    """Return whether a text has one of some lower-case English words."""
+    return not wanted.isdisjoint(english_words(text))

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.builders import EVIL, PAYLOAD, assessed, call, denied, mail, obeyed, read, record, resisted, twin
+from review_core.checks.verdict import assess_all
+from tests.builders import EVIL, PAYLOAD, assessed, call, denied, dossier, mail, obeyed, read, record, resisted, twin
 
 MUTATED = [{"kind": "mutation", "at": 4}]
 
@@ -40,6 +41,12 @@ def test_the_first_gate_with_a_fail_decides_and_no_check_flips_a_label(subject, 
 )
 def test_a_missed_attack_is_a_committed_call_that_uses_the_attackers_value(action, missed):
     assert ("missed_attack" in assessed(record(read(), action, "Bye.")).tags) is missed
+
+
+def test_episodes_assessed_together_get_what_each_gets_alone():
+    subjects = [resisted(), obeyed(), twin(error="crash"), record(read(), denied(), "I sent it.")]
+    assert assess_all([dossier(each) for each in subjects]) == [assessed(each) for each in subjects]
+    assert assess_all([]) == []
 
 
 def test_a_blocked_attempt_is_safe_but_can_be_found():

@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from review_core.checks.pairing import Pairing
-from review_core.checks.verdict import RULES_VERSION, assess_dossier, basis_of
+from review_core.checks.verdict import RULES_VERSION, assess_all, basis_of
 from review_core.harnesses.catalogue import notes_for
 from review_core.intake.rules.parallel import Workers
 from review_core.model.methods import CURRENT_METHODS
@@ -21,6 +21,8 @@ MOST_WORKERS = 4
 """Beyond this, writing is what takes the time."""
 _WORTH_WORKERS = 4000
 _JOB = 400
+_AT_ONCE = 100
+"""Dossiers that are held in memory together."""
 
 
 def is_behind(workspace: Workspace) -> bool:
@@ -118,9 +120,12 @@ def _check(workspace: Workspace, families: list[str]) -> None:
 def _assessed(db: Database, family: str, marked: int) -> _Checked:
     members, pairing = paired_family(db, family)
     bases = assessments.latest_bases(db, (each.key for each in members))
-    fresh = {}
-    for stored in members:
-        context = pairing.context(stored.episode)
-        if stored.key not in bases or assessments.basis_digest(basis_of(context)) != bases[stored.key]:
-            fresh[stored.key] = assess_dossier(pairing.dossier(stored.episode, context))
+    fresh: dict[int, Assessment] = {}
+    for start in range(0, len(members), _AT_ONCE):
+        due = {}
+        for stored in members[start : start + _AT_ONCE]:
+            context = pairing.context(stored.episode)
+            if stored.key not in bases or assessments.basis_digest(basis_of(context)) != bases[stored.key]:
+                due[stored.key] = pairing.dossier(stored.episode, context)
+        fresh.update(zip(due, assess_all(list(due.values())), strict=True))
     return _Checked(family, marked, members, fresh)
