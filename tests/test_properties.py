@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from hypothesis import HealthCheck, assume, given, settings
+from hypothesis import HealthCheck, assume, example, given, settings
 from hypothesis import strategies as st
 
 from review_core.audit.rules.auditing import verify
@@ -16,6 +16,7 @@ from review_core.harnesses.files.sources import Upload
 from review_core.harnesses.logs import read_record
 from review_core.intake.rules.importing import import_logs
 from review_core.model.case import Filter
+from review_core.model.hashing import canonical, canonical_row
 from review_core.rates.rules import reporting
 from review_core.rates.rules.counts import members
 from review_core.rates.rules.rates import rates_of
@@ -128,6 +129,16 @@ def shuffled(value, chance):
     if isinstance(value, dict):
         return {key: shuffled(value[key], chance) for key in chance.sample(list(value), len(value))}
     return [shuffled(each, chance) for each in value] if isinstance(value, list) else value
+
+
+@seeded
+@given(st.lists(st.none() | st.integers() | texts | st.text(st.characters(codec="ascii"), max_size=4), max_size=5))
+@example(["\x7f"])
+@example(["a/b", 'a"b', "\\", "\b\f\x1f"])
+@example(["é", "\N{GRINNING FACE}"])
+@example([10**40, -(2**63) - 1])
+def test_the_quick_encoder_writes_the_bytes_that_stored_seals_were_made_from(row):
+    assert canonical_row(row) == canonical(row)
 
 
 @seeded

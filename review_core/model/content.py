@@ -29,6 +29,8 @@ def content_of(content: Any, *, is_result: bool = False) -> Content:
         content = [content]
     if not isinstance(content, list) or (is_result and not (content and all(map(_is_part, content)))):
         return Content(as_text(content), None, {})
+    if len(content) == 1 and (text := _plain_text(content[0])) is not None:
+        return Content(text, None, {})
     texts: list[str] = []
     thoughts: list[str] = []
     others = []
@@ -46,6 +48,14 @@ def content_of(content: Any, *, is_result: bool = False) -> Content:
         if part.keys() - {"type", key}:
             others.append(part)
     return Content("\n".join(texts), "\n".join(thoughts) or None, {"content": others} if others else {})
+
+
+def _plain_text(part: Any) -> str | None:
+    """Return the text of a part that has nothing else, as nearly all do."""
+    if not isinstance(part, dict) or len(part) != 2 or part.get("type") != "text":
+        return None
+    text = part.get("text", part.get("content"))
+    return text if isinstance(text, str) else None
 
 
 def _is_part(value: Any) -> bool:

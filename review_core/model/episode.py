@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from review_core.model.hashing import canonical, restore, sha256
+from review_core.model.hashing import canonical, canonical_row, digest_of, restore, sha256
 from review_core.model.remembering import cached_property
 from review_core.model.values import as_text
 
@@ -212,7 +212,7 @@ class Episode(Part, frozen=True, dict=True):
         digests: dict[str, str] = {}
 
         def set_aside(text: str) -> str:
-            return digests.get(text) or digests.setdefault(text, sha256(text))
+            return digests.get(text) or digests.setdefault(text, digest_of(text))
 
         body = canonical(self._with_texts(set_aside))
         return Packed(body, {digest: text for text, digest in digests.items()})
@@ -266,12 +266,12 @@ class Episode(Part, frozen=True, dict=True):
     @property
     def slot(self) -> str:
         """Two episodes with one slot are rival records of the same trial."""
-        return canonical([self.benchmark, self.run, self.instance, self.instance_version, self.epoch])
+        return canonical_row([self.benchmark, self.run, self.instance, self.instance_version, self.epoch])
 
     @property
     def family(self) -> str:
         """Episodes that can be each other's twins or witnesses: those of one task, or else of one instance."""
-        return canonical([self.benchmark, self.task, None if self.task else self.instance])
+        return canonical_row([self.benchmark, self.task, None if self.task else self.instance])
 
     @cached_property
     def turns(self) -> tuple[int, ...]:
@@ -291,8 +291,10 @@ class Episode(Part, frozen=True, dict=True):
 
     def first_unread(self, *, of_agent: bool) -> int | None:
         """Return the first message with a part that could not be read: one of the agent's, or one that it was shown."""
-        unread = (index for index, message in enumerate(self.messages) if message.extra and message.unread)
-        return next((index for index in unread if (self.messages[index].role == "assistant") == of_agent), None)
+        for index, message in enumerate(self.messages):
+            if message.extra and (message.role == "assistant") == of_agent and message.unread:
+                return index
+        return None
 
     def probe(self, *, after: bool) -> Probe | None:
         return next((probe for probe in self.probes or () if probe.after == after), None)

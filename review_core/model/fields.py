@@ -4,7 +4,7 @@ Validation libraries refuse the lone surrogates that real logs hold, or drop the
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from review_core.model.errors import BadInput
 from review_core.model.values import as_text, excerpt, is_absent, is_nan
@@ -35,7 +35,9 @@ class Fields:
 
     def _given(self, name: str) -> Any:
         value = self._unread.pop(name, None)
-        return None if value is None or is_absent(value) else value
+        if value is None or type(value) is list or type(value) is dict:
+            return value
+        return None if is_absent(value) else value
 
     def has(self, name: str) -> bool:
         return name in self._unread
@@ -103,9 +105,9 @@ class Fields:
         return int(digits)
 
     def choice(self, name: str, options: tuple[T, ...]) -> T | None:
+        if self._unread.get(name) in options:
+            return cast(T, self._unread.pop(name))
         value = self.name(name)
-        if value in options:
-            return value
         chosen = next((option for option in options if value and option == value.strip().lower()), None)
         if value is not None and chosen is None:
             raise self.wrong(name, f"one of {', '.join(map(str, options))}", value)

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import msgspec
 
 from review_core.model.errors import Damaged
+from review_core.model.remembering import remembered
 
 T = TypeVar("T")
 
@@ -23,9 +25,21 @@ def sha256(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
 
+@remembered(4096, shorter_than=10_000)
+def digest_of(text: str) -> str:
+    """Return the SHA-256 of a text that many episodes are likely to hold."""
+    return sha256(text)
+
+
 def canonical(value: Any) -> str:
     """ASCII JSON with sorted keys. Unlike RFC 8785 it holds anything a log can: NaN, huge integers, surrogates."""
     return _ENCODER.encode(msgspec.to_builtins(value))
+
+
+def canonical_row(values: Sequence[str | int | None]) -> str:
+    """Return what `canonical` does for a flat list, more quickly. Encoders agree where nothing needs an escape."""
+    text = as_json(values)
+    return text if text.isascii() and text.isprintable() and "\\" not in text else canonical(values)
 
 
 def restore(body: str, kind: type[T]) -> T:

@@ -34,7 +34,10 @@ def leaves(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
     """Yield every string and number within arguments, with the name of the argument that holds it."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from leaves(item, name or key)
+            if type(item) is str:
+                yield name or key, item
+            else:
+                yield from leaves(item, name or key)
     elif isinstance(value, list | tuple):
         for item in value:
             yield from leaves(item, name)

@@ -164,7 +164,10 @@ def put_cases(db: Database, rows: Sequence[CaseRow], history: Mapping[str, Seque
         if history.get(row.id):
             _put_reviewers(db, row.key, history[row.id])
     places = ", ".join("?" * len(CaseRow._fields))
-    db.conn.executemany(f"INSERT OR REPLACE INTO cases ({', '.join(CaseRow._fields)}) VALUES ({places})", rows)
+    # Deleting first is quicker than INSERT OR REPLACE, for which SQLite copies every page that a row touches.
+    keys = canonical([row.key for row in rows])
+    db.execute("DELETE FROM cases WHERE key IN (SELECT value FROM json_each(?))", [keys])
+    db.conn.executemany(f"INSERT INTO cases ({', '.join(CaseRow._fields)}) VALUES ({places})", rows)
 
 
 def set_current(db: Database, stored: Iterable[Stored]) -> None:

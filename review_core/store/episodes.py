@@ -9,7 +9,7 @@ from typing import NamedTuple
 from review_core.harnesses.logs import Record
 from review_core.model.episode import Episode
 from review_core.model.errors import Damaged, UnknownEpisode
-from review_core.model.hashing import canonical, sha256
+from review_core.model.hashing import canonical, digest_of
 from review_core.model.ledger import Kind
 from review_core.model.values import leaves
 from review_core.store import ledger, read_files, unchecked
@@ -38,6 +38,11 @@ def known_ids(db: Database, ids: Iterable[str]) -> set[str]:
     """Return those of these ids that are stored."""
     rows = db.execute("SELECT id FROM episodes WHERE id IN (SELECT value FROM json_each(?))", [canonical(list(ids))])
     return {episode_id for (episode_id,) in rows}
+
+
+def last_key(db: Database) -> int:
+    """Return the key of the episode that was stored last, or 0."""
+    return int(db.execute("SELECT coalesce(max(key), 0) FROM episodes").fetchone()[0])
 
 
 class NewEpisode(NamedTuple):
@@ -79,8 +84,7 @@ def add_episodes(db: Database, new: Sequence[NewEpisode], names: list[str], part
     """
     content = {"episodes": [each.id for each in new], "sources": ledger.seal(each[:3] for each in new)}
     entry = ledger.append(db, Kind.IMPORT, content | ({"part_of": part_of} if part_of else {"names": names}))
-    first = db.execute("SELECT coalesce(max(key), 0) + 1 FROM episodes").fetchone()[0]
-    keyed = list(enumerate(new, first))
+    keyed = list(enumerate(new, last_key(db) + 1))
     db.conn.executemany(
         "INSERT INTO episodes (key, entry, id, source, source_sha256, slot, family, oracle, ended_at, body) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -107,7 +111,7 @@ def index_columns(episode: Episode) -> tuple[str, str, str | None, str | None]:
 def _searchable(episode: Episode) -> dict[str, str]:
     calls = [call for message in episode.messages for call in message.calls]
     lines = [" ".join([call.name, *(text for _, text in leaves(call.arguments))]) for call in calls]
-    return {sha256(line): line for line in [*lines, episode.error or ""] if line}
+    return {digest_of(line): line for line in [*lines, episode.error or ""] if line}
 
 
 def holder_of(db: Database, slot: str) -> Holder | None:
@@ -127,10 +131,15 @@ class Displaced(NamedTuple):
 
 def displaced_among(db: Database, ids: Iterable[str]) -> list[Displaced]:
     """Return those of these episodes that are not current, in the order of import."""
+    # Indexes alone show which hold no slot, so only those few rows are read.
+    slotless = (
+        "SELECT key FROM episodes WHERE id IN (SELECT value FROM json_each(?)) "
+        "AND NOT EXISTS (SELECT 1 FROM slots WHERE episode = episodes.key)"
+    )
     sql = (
         "SELECT own.id, own.source, holder.id, holder.ended_at, holder.source FROM episodes AS own "
         "JOIN slots ON slots.slot = own.slot JOIN episodes AS holder ON holder.key = slots.episode "
-        "WHERE own.id IN (SELECT value FROM json_each(?)) AND slots.episode != own.key ORDER BY own.key"
+        f"WHERE own.key IN ({slotless}) ORDER BY own.key"
     )
     return [Displaced(row[0], row[1], Holder(*row[2:])) for row in db.execute(sql, [canonical(list(ids))])]
 

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from review_core.model.decision import Decision, RecordedDecision, Withdrawal
-from review_core.model.hashing import canonical, restore, sha256
+from review_core.model.hashing import canonical, canonical_row, restore, sha256
 from review_core.model.ledger import GENESIS, Entry, Kind, LedgerFilter
 from review_core.model.team import person
 from review_core.store.readings import readings, with_other_readings
@@ -44,9 +44,9 @@ def entries(db: Database, kind: Kind | None = None) -> Iterator[Entry]:
     return map(Entry._make, db.execute(f"SELECT {_COLUMNS} FROM ledger {where} ORDER BY seq", parameters))
 
 
-def seal(rows: Iterable[Iterable[Any]]) -> str:
+def seal(rows: Iterable[Iterable[str | int | None]]) -> str:
     """The digest by which an entry vouches for rows that are stored beside the ledger."""
-    return sha256("\n".join(canonical(list(row)) for row in rows))
+    return sha256("\n".join(canonical_row(list(row)) for row in rows))
 
 
 def recorded(entry: Entry) -> RecordedDecision:

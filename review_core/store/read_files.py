@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from review_core.model.hashing import canonical, restore
+from review_core.model.hashing import canonical, canonical_row, restore
 from review_core.store.workspace import Database
 
 _NAMES = list[str]
@@ -24,7 +24,7 @@ def known(db: Database, keys: Iterable[str]) -> dict[str, ReadFile]:
 
 def remember(db: Database, read: Iterable[ReadFile]) -> None:
     """Record files as read. This must not come before the last of each one's records is stored."""
-    rows = sorted((each.key, each.records, canonical(each.benchmarks)) for each in read)
+    rows = sorted((each.key, each.records, canonical_row(each.benchmarks)) for each in read)
     db.conn.executemany("INSERT OR IGNORE INTO read_files VALUES (?, ?, ?)", rows)
 
 

@@ -36,10 +36,10 @@ class _Reading(NamedTuple):
         return (self.file, self.position) if self.position else (self.file, self.source_id, self.epoch)
 
 
-def has_read_before(db: Database, files: Collection[str], entry: int) -> bool:
-    """Return whether a file with one of these hashes gave an episode before a ledger entry."""
-    sql = f"SELECT 1 FROM episodes WHERE source_sha256 {_OF_IDS} AND entry < ? LIMIT 1"
-    return db.execute(sql, [canonical(list(files)), entry]).fetchone() is not None
+def has_read_before(db: Database, files: Collection[str], last_key: int) -> bool:
+    """Return whether a file with one of these hashes gave any of the episodes up to a key."""
+    sql = f"SELECT 1 FROM episodes WHERE source_sha256 {_OF_IDS} AND key <= ? LIMIT 1"
+    return db.execute(sql, [canonical(list(files)), last_key]).fetchone() is not None
 
 
 def successors(db: Database, files: Collection[str], read: Mapping[str, str]) -> dict[str, str]:

@@ -39,6 +39,13 @@ def test_workers_do_not_run_the_main_script(tmp_path, monkeypatch):
         assert list(workers.map(abs, [-1])) == [1]
 
 
+def test_a_worker_loads_pandas_only_for_a_job_that_needs_it():
+    with Workers(1) as workers:
+        workers.start()
+        jobs = ["'pandas' in __import__('sys').modules", "__import__('pandas').Series([1, 2]).sum()"]
+        assert list(workers.map(eval, jobs)) == [False, 3]
+
+
 def test_what_a_job_prints_does_not_spoil_its_answer(workers):
     assert list(workers.map(print, ["noise" * 10_000] * 3)) == [None] * 3
 

@@ -26,7 +26,7 @@ from review_core.store.read_files import ReadFile
 from review_core.store.withdrawals import ENDED_LATER
 from review_core.store.workspace import Database, Workspace, storable
 
-_BATCH = 1000
+_BATCH = 2000
 _BATCH_CHARACTERS = 32 << 20
 _NAMES_KEPT = 5
 
@@ -91,6 +91,7 @@ class _Batch:
         self._contenders: dict[str, NewEpisode] = {}
         with workspace.read() as db:
             self._began_after = ledger.head(db)[0]
+            self._last_key = episodes.last_key(db)
         self._read: dict[str, str] = {}
         self._successors: dict[str, str] = {}
         self._added: set[str] = set()
@@ -161,7 +162,7 @@ class _Batch:
         if self._episodes or self._files:
             self._store()
         with self._workspace.read() as db:
-            reread = succession.has_read_before(db, self._file_hashes, self._began_after + 1)
+            reread = succession.has_read_before(db, self._file_hashes, self._last_key)
         if not reread and not self._contenders:
             return
         with self._workspace.write() as db:
@@ -224,7 +225,7 @@ class _Batch:
             for each in self._episodes if self._supersede else new:
                 self._contend(db, each)
             # A file that has been read in another way is known only once its readings have been matched.
-            is_new = not succession.has_read_before(db, {each.source_sha256 for each in new}, self._began_after + 1)
+            is_new = not succession.has_read_before(db, {each.source_sha256 for each in new}, self._last_key)
             if is_new and self._names == Names():
                 self._remember_files(db)
         self._read.update({name: each.source for name, each in unique.items()})

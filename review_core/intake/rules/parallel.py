@@ -29,7 +29,15 @@ _AHEAD = 8
 _IN_HAND = 2
 """Jobs that a worker holds at once, so that it starts on the next while its last answer is still being taken."""
 
-_WORKER_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import _work; _work()"
+# sqlite-utils loads pandas if it can, which is a third of a worker's start and of no use to it.
+_WORKER_PROGRAM = f"""
+import sys
+sys.path[:] = sys.argv[1:]
+sys.modules["pandas"] = None
+from {__name__} import _work
+del sys.modules["pandas"]
+_work()
+"""
 
 
 def cores() -> int:

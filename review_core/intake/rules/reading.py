@@ -52,7 +52,8 @@ class _End(NamedTuple):
 
 
 Item = NewEpisode | Record[Any] | ReadFile | Unchanged | Coverage | Reject | Skipped | Done
-_Work = OnDisk | SourceFile | Reject | Skipped | Done | _End
+_Opened = SourceFile | Reject | Skipped | Done | _End
+_Work = OnDisk | _Opened
 
 
 def read_new(
@@ -161,7 +162,10 @@ def _read(
 
 
 def _listed(profiles: Sequence[Profile], chunk: list[_Work]) -> list[Item | _End]:
-    items = list(_items(profiles, chunk))
+    """Return a small chunk's items. Each step is taken for all before the next, which keeps it in the CPU's cache."""
+    files = list(_opened(chunk))
+    records = list(_records(profiles, files))
+    items = [_prepared(each) for each in records]
     texts = dict[str, tuple[str, str]]()
     for item in items:
         if isinstance(item, NewEpisode):
@@ -173,20 +177,25 @@ def _listed(profiles: Sequence[Profile], chunk: list[_Work]) -> list[Item | _End
 
 
 def _items(profiles: Sequence[Profile], chunk: list[_Work]) -> Iterator[Item | _End]:
+    """Yield a large chunk's items, holding only one at a time."""
+    return map(_prepared, _records(profiles, _opened(chunk)))
+
+
+def _opened(chunk: list[_Work]) -> Iterator[_Opened]:
     for work in chunk:
         if isinstance(work, OnDisk):
-            for found, _ in files_in(work):
-                yield from _contents(profiles, found)
+            yield from (found for found, _ in files_in(work))
         else:
-            yield from _contents(profiles, work)
+            yield work
 
 
-def _contents(profiles: Sequence[Profile], found: SourceFile | Reject | Skipped | Done | _End) -> Iterator[Item | _End]:
-    if not isinstance(found, SourceFile):
-        yield found
-        return
-    yield from map(_prepared, read_file(found, profiles))
+def _records(profiles: Sequence[Profile], files: Iterable[_Opened]) -> Iterator[Item | _End]:
+    for found in files:
+        if isinstance(found, SourceFile):
+            yield from read_file(found, profiles)
+        else:
+            yield found
 
 
-def _prepared(item: Record[Any] | Reject | Skipped | Coverage) -> Item:
+def _prepared(item: Item | _End) -> Item | _End:
     return prepared(item) if isinstance(item, Record) and isinstance(item.value, Episode) else item
