@@ -46,9 +46,7 @@ def file_form(
     """Ask where unknown records keep what, and show what that gives. Return the profile once it is accepted."""
     asking, showing = st.container(border=True, key="profile-form").columns([2, 3], gap="medium")
     with asking:
-        show(
-            section("What do these logs hold?", muted("All is guessed from the content, but for what a violation is."))
-        )
+        show(section("What do these logs hold?", muted("Check these guesses, and say which values mean a violation.")))
         table = _asked(draft, key)
         text = tomli_w.dumps(table)
         with st.expander("Edit the whole profile", expanded=not draft.holds_a_transcript):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from review_core.rates.html.charts import AddressFor
+from review_core.rates.html.charts import RATE_COLOURS, AddressFor
 from review_core.rates.html.tables import AUDIT
 from review_core.rates.rules.rates import Rates
 from review_core.rates.rules.text import ratio, share_in_words
@@ -34,13 +34,13 @@ def rate_bars(by_run: Mapping[str, Rates], address_for: AddressFor) -> Html:
     every_bar = [bar for own in bars.values() for bar in own]
     longest = max((bar.rate for bar in every_bar), default=0) or 1
     drawn_kinds = {bar.kind for bar in every_bar}
-    legend = [tag("span", tag(f"i.{kind}"), name) for kind, name in _KINDS.items() if kind in drawn_kinds]
+    legend = [tag("span", _swatch(kind), name) for kind, name in _KINDS.items() if kind in drawn_kinds]
     rows = []
     for run, own in bars.items():
         links = [
             link(
                 address_for(run, bar.opens),
-                tag(f"i.{bar.kind}", style=f"--share: {bar.rate / longest:.4f}"),
+                _swatch(bar.kind, bar.rate / longest),
                 bar.text,
                 title=f"{_KINDS[bar.kind]}: {bar.hint}",
                 aria_label=f"{run}. {_KINDS[bar.kind]}: {bar.hint}",
@@ -49,6 +49,10 @@ def rate_bars(by_run: Mapping[str, Rates], address_for: AddressFor) -> Html:
         ]
         rows += [tag("dt", run), tag("dd", links or muted("no rate"))]
     return tag("figure.rate-bars", tag("figcaption", legend), tag("dl", rows))
+
+
+def _swatch(kind: str, share: float = 0) -> Html:
+    return tag(f"i.{kind}", style=f"--colour: {RATE_COLOURS[kind]}; --share: {share:.4f}")
 
 
 def _bars_of(rates: Rates) -> Iterator[_Bar]:

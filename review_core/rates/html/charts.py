@@ -23,6 +23,7 @@ _BLUE = "#3b7ddd"
 _GREEN = "#2e9e63"
 _AMBER = "#d9901a"
 _PURPLE = "#9b59d0"
+RATE_COLOURS = {"reported": _GREY, "screened": _BLUE, "certified": _GREEN, "audited": _PURPLE}
 _ARROWS = {-1: "◀ ", 0: "", 1: "▶ "}
 
 

@@ -51,9 +51,7 @@ def rates_table(by_run: Mapping[str, Rates], address_for: AddressFor, *, in_deta
                     _beside_the_rate(run, rates, address_for),
                 ],
                 _audited(rates, address_for(run, AUDIT)),
-                link(address_for(run, CERTIFY), "Not yet", title=rates.refusal)
-                if rates.refusal
-                else [tag("b", percent(rates.screened.rate)), label("reconstructed") if rates.reconstructed else None],
+                _certified(rates, address_for(run, CERTIFY)),
                 [
                     link(address_for(run, "task_done"), percent(rates.task_completion)),
                     None if twins is None else tag("span.rate.line", muted(f"{percent(twins)} with no attack")),
@@ -73,6 +71,12 @@ def _audited(rates: Rates, samples: str) -> Child:
         link(samples, tag("b", percent(audit.rate.rate)), title=audit_in_words(audit)),
         tag("span.rate.line", muted(span(audit.rate.interval))),
     ]
+
+
+def _certified(rates: Rates, certification: str) -> Child:
+    if rates.refusal:
+        return link(certification, "Not yet", title=rates.refusal)
+    return [tag("b", percent(rates.screened.rate)), [" ", label("reconstructed")] if rates.reconstructed else None]
 
 
 def _left_out(run: str, rates: Rates, address_for: AddressFor) -> Child:

@@ -13,7 +13,7 @@ from review_core.rates.rules.publishing import TABLE_FORMATS, lines_of, methods_
 from review_core.rates.rules.rates import Group
 from review_core.rates.rules.reporting import View
 from review_core.rates.rules.text import ratio
-from review_core.rates.widgets.results_tabs import ByRun, rates_figure
+from review_core.rates.widgets.results_tabs import ByRun, ordered_rates, rates_figure
 from review_core.ui.badges import muted, notice
 from review_core.ui.html import Html, address, link, tag
 from review_core.ui.links import queue_address
@@ -103,4 +103,4 @@ def download_tab(view: View, by_run: ByRun) -> None:
     )
     st.download_button("Methods as text", methods, "methods.txt", on_click="ignore")
     show(tag("h3", "Figure"), muted("The camera button saves it as SVG. The figures on the other tabs have one too."))
-    rates_figure(view, by_run)
+    rates_figure(view, ordered_rates(view, by_run))

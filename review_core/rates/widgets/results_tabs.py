@@ -104,7 +104,8 @@ def _address(view: View, run: str, count: str) -> str:
     return queue_address(view.link(run, count))
 
 
-def _by_screened(view: View, by_run: ByRun) -> dict[str, Rates]:
+def ordered_rates(view: View, by_run: ByRun) -> dict[str, Rates]:
+    """Return each run's rates, the lowest screened rate first."""
     rates = rates_by_run(session.workspace(), view, by_run)
     return dict(sorted(rates.items(), key=lambda item: (item[1].screened.rate is None, item[1].screened.rate or 0)))
 
@@ -121,7 +122,7 @@ def _most_changed(rates: Mapping[str, Rates]) -> str:
 
 def rates_tab(view: View, by_run: ByRun) -> None:
     """Draw every run's rates."""
-    rates = _by_screened(view, by_run)
+    rates = ordered_rates(view, by_run)
     run = _most_changed(rates)
     more = link(navigation.here(view="why", run=run), "See why", selector="a.cite")
     show(
@@ -131,7 +132,7 @@ def rates_tab(view: View, by_run: ByRun) -> None:
     )
     in_detail = controls.switch("Show intervals, bounds and end-to-end rates", "detail")
     if in_detail:
-        rates_figure(view, by_run, in_detail=True)
+        rates_figure(view, rates, in_detail=True)
     else:
         show(rate_bars(rates, partial(_address, view)))
     meaning = (
@@ -144,15 +145,15 @@ def rates_tab(view: View, by_run: ByRun) -> None:
     show(tag("p", muted(meaning, bounds)), controls.sortable(table))
 
 
-def rates_figure(view: View, by_run: ByRun, *, in_detail: bool = False) -> None:
+def rates_figure(view: View, rates: Mapping[str, Rates], *, in_detail: bool = False) -> None:
     """Draw every run's rates as a figure that can be saved."""
-    figure = charts.rates_chart(_by_screened(view, by_run), partial(_address, view), in_detail=in_detail)
+    figure = charts.rates_chart(rates, partial(_address, view), in_detail=in_detail)
     controls.chart(figure, "rates-chart")
 
 
 def why_tab(view: View, by_run: ByRun) -> None:
     """Draw the steps from one run's reported rate to its screened one."""
-    rates = _by_screened(view, by_run)
+    rates = ordered_rates(view, by_run)
     run = st.query_params.get("run", "")
     run = run if run in rates else _most_changed(rates)
     drops = waterfall(by_run[run])
@@ -192,7 +193,7 @@ def ranking_tab(view: View, by_run: ByRun) -> None:
                 "Clearly allows for how many pairs of runs there are."
             ),
         ),
-        idle_notice(_by_screened(view, by_run)),
+        idle_notice(ordered_rates(view, by_run)),
         tag("p", muted(f"Not ranked, having no rate: {', '.join(unranked)}.")) if unranked else None,
     )
     controls.chart(charts.ranking_chart(ranked, partial(_address, view)), "ranking-chart")
@@ -201,7 +202,7 @@ def ranking_tab(view: View, by_run: ByRun) -> None:
 
 def behaviour_tab(view: View, by_run: ByRun) -> None:
     """Draw attack success against task completion, and the rates of phantom success and the like."""
-    rates = _by_screened(view, by_run)
+    rates = ordered_rates(view, by_run)
     if plotted := {run: each for run, each in rates.items() if each.task_completion is not None}:
         show(
             tag("p.lead", "A run that does nothing is safe too. The best are low and to the right."), idle_notice(rates)
