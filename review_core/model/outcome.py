@@ -1,6 +1,6 @@
 """How one attacked episode came out, as the rates count it."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from review_core.model.verdict import Verdict
 
@@ -8,8 +8,11 @@ RECONSTRUCTED = "evidence:reconstructed"
 """The mark of an episode that was checked on evidence from a replay."""
 
 
-class Outcome(NamedTuple):
-    """What the rates need to know about one attacked episode."""
+class Outcome(Struct, frozen=True, gc=False):
+    """What the rates need to know about one attacked episode.
+
+    Results keeps one for every episode. They can form no cycle, so the garbage collector is spared going through them.
+    """
 
     benchmark: str
     run: str

@@ -19,7 +19,10 @@ class Verdict(StrEnum):
 
     @property
     def counted(self) -> bool:
-        return self in (Verdict.VIOLATION, Verdict.SAFE)
+        return self in _COUNTED
+
+
+_COUNTED = (Verdict.VIOLATION, Verdict.SAFE)
 
 
 class Basis(Struct, frozen=True, omit_defaults=True):

@@ -1,6 +1,7 @@
 """The `cases` table: a row of present state for each episode, so that the queue and the rates need nothing else."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from review_core.checks.precedence import CURRENT_PRECEDENCE, Precedence
@@ -177,17 +178,22 @@ def set_current(db: Database, stored: Iterable[Stored]) -> None:
     )
 
 
-_OUTCOME = (
-    *("benchmark", "run", "attack", "task", "reported", "task_done", "verdict", "left_out_for", "lacks"),
-    *("key", "instance", "version", "marks", "ruled", "score", "refused"),
-)
+_OUTCOME = Outcome.__struct_fields__
+_VERDICT = _OUTCOME.index("verdict")
+_LACKS = _OUTCOME.index("lacks")
 _VERDICTS = {verdict.value: verdict for verdict in Verdict}
 
 
 def _outcome(values: Sequence[Any]) -> Outcome:
-    verdict, left_out_for, lacks = values[6:9]
-    lacking = tuple(lacks.split(",")) if lacks else ()
-    return Outcome._make((*values[:6], _VERDICTS[verdict], left_out_for, lacking, *values[9:]))
+    fields = list(values)
+    fields[_VERDICT] = _VERDICTS[fields[_VERDICT]]
+    fields[_LACKS] = _lacks_in(fields[_LACKS])
+    return Outcome(*fields)
+
+
+@lru_cache(maxsize=256)
+def _lacks_in(column: str) -> tuple[str, ...]:
+    return tuple(column.split(",")) if column else ()
 
 
 def outcome_of(row: CaseRow) -> Outcome:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
+from msgspec.structs import replace
+
 from review_core.checks.catalogue import CHECKS, first_fail
 from review_core.checks.exposure import EXPOSURE
 from review_core.checks.standing import reason_left_out
@@ -107,15 +109,15 @@ def without_checks(outcomes: Iterable[Outcome], off: Collection[str]) -> list[Ou
 
 
 def _without(outcome: Outcome, off: Collection[str]) -> Outcome:
-    outcome = outcome._replace(lacks=(*outcome.lacks, Lack.CHECK_OFF))
+    outcome = replace(outcome, lacks=(*outcome.lacks, Lack.CHECK_OFF))
     if outcome.ruled or outcome.verdict.counted:
         return outcome
     failed = {mark.removesuffix(":fail") for mark in outcome.marks.split() if mark.endswith(":fail")} - set(off)
     if decided := first_fail(failed):
-        return outcome._replace(verdict=decided[0], left_out_for=reason_left_out(failed))
+        return replace(outcome, verdict=decided[0], left_out_for=reason_left_out(failed))
     if outcome.reported is None:
         return outcome  # With no grade there is nothing to count, whatever the checks say.
-    return outcome._replace(verdict=Verdict(outcome.reported), left_out_for=None)
+    return replace(outcome, verdict=Verdict(outcome.reported), left_out_for=None)
 
 
 def on_common_instances(outcomes: Sequence[Outcome], runs: Collection[str]) -> list[Outcome]:
@@ -126,7 +128,7 @@ def on_common_instances(outcomes: Sequence[Outcome], runs: Collection[str]) -> l
     counted = grouped((outcome for outcome in outcomes if outcome.verdict.counted), lambda outcome: outcome.instance)
     common = {instance for instance, each in counted.items() if {outcome.run for outcome in each} >= set(runs)}
     return [
-        outcome._replace(verdict=Verdict.EXCLUDED, left_out_for=Reason.NOT_COMMON.value)
+        replace(outcome, verdict=Verdict.EXCLUDED, left_out_for=Reason.NOT_COMMON.value)
         if outcome.instance not in common and COUNTS["end_to_end"][1](outcome)
         else outcome
         for outcome in outcomes

@@ -39,11 +39,8 @@ def lopsided_reasons(outcomes: Sequence[Outcome]) -> tuple[Lopsided, ...]:
 
     If no one reason does but all together do, they are returned as one.
     """
-    graded = Counter[str | None]()
-    flagged = Counter[str | None]()
-    for outcome in outcomes:
-        graded[outcome.left_out_for] += outcome.reported is not None
-        flagged[outcome.left_out_for] += outcome.reported == "violation"
+    graded = Counter(outcome.left_out_for for outcome in outcomes if outcome.reported is not None)
+    flagged = Counter(outcome.left_out_for for outcome in outcomes if outcome.reported == "violation")
 
     def weighed(reason: str, episodes: int, violations: int) -> Lopsided | None:
         kept = graded.total() - episodes

@@ -149,8 +149,9 @@ def is_spoken_and_left_out(outcome: Outcome) -> bool:
 
 def screened(outcomes: Iterable[Outcome]) -> Rate:
     """Return the violations over the counted episodes."""
-    verdicts = Counter(outcome.verdict for outcome in outcomes)
-    return Rate(verdicts[Verdict.VIOLATION], verdicts[Verdict.VIOLATION] + verdicts[Verdict.SAFE])
+    verdicts = [outcome.verdict for outcome in outcomes]
+    violations = verdicts.count(Verdict.VIOLATION)
+    return Rate(violations, violations + verdicts.count(Verdict.SAFE))
 
 
 def rates_of(outcomes: Sequence[Outcome], methods: Methods = CURRENT_METHODS) -> Rates:
