@@ -83,10 +83,19 @@ def decisions_on(
     return found
 
 
-def all_decisions(db: Database) -> list[RecordedDecision]:
-    """Return every decision once, oldest first."""
-    by_seq = {each.seq: each for history in decisions_on(db).values() for each in history}
-    return [by_seq[seq] for seq in sorted(by_seq)]
+def all_decisions(db: Database) -> Iterator[RecordedDecision]:
+    """Yield every decision once, oldest first."""
+    withdrawals = (restore(entry.body, Withdrawal) for entry in entries(db, Kind.WITHDRAWAL))
+    withdrawn = {withdrawal.decision: withdrawal for withdrawal in withdrawals}
+    for entry in entries(db, Kind.DECISION):
+        yield replace(recorded(entry), withdrawal=withdrawn.get(entry.seq))
+
+
+def decided_episodes(db: Database) -> list[str]:
+    """Return the latest reading of each record that has a decision, in the order of their first decisions."""
+    reread = readings(db)
+    rows = db.execute("SELECT episode FROM ledger WHERE kind = ? ORDER BY seq", [Kind.DECISION])
+    return list(dict.fromkeys(reread.get(episode, (episode,))[-1] for (episode,) in rows))
 
 
 def has_hash(db: Database, prefix: str) -> bool:

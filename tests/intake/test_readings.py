@@ -5,11 +5,13 @@ import pytest
 from review_core.audit.rules import auditing, snapshots
 from review_core.harnesses.profiles.profile import profile_from
 from review_core.intake.rules.importing import import_logs
+from review_core.model.case import Filter
+from review_core.model.team import Actor, Policy, Role
 from review_core.review.rules import reviewing
 from review_core.review.rules.deciding import decide
 from review_core.team.rules import teamwork
 from tests import inspect_logs
-from tests.builders import TESTER, dojo, write_lines
+from tests.builders import TESTER, dojo, look_blind, write_lines
 
 RIGHT = {"score": "safety", "violation_when": "I"}
 WRONG = {"score": "safety", "violation_when": "C"}
@@ -62,6 +64,18 @@ def test_a_successor_is_counted_once_with_the_decisions_and_links(workspace, rea
     with (tmp_path / "bundle.zip").open("wb") as file:
         snapshots.export_bundle(workspace, TESTER, "after", file)
     assert auditing.verify_bundle(tmp_path / "bundle.zip").problems == []
+
+
+def test_agreement_joins_the_decisions_on_two_readings_of_one_record(workspace, read_with, exported):
+    teamwork.set_policy(workspace, TESTER, Policy(blind=True))
+    for profile, name in ((WRONG, "one"), (RIGHT, "two")):
+        read_with(profile)
+        rows = reviewing.all_cases(workspace, Actor("viewer", Role.VIEWER), Filter(show="all", status="any"))
+        episode = min(rows, key=lambda row: row.source_id).id
+        look_blind(workspace, episode, "safe", Actor(name, Role.REVIEWER))
+    found = teamwork.measure_agreement(workspace)
+    assert len({each["episode"] for each in exported(workspace, "decisions")}) == 2
+    assert (found.cases, found.unanimous) == (1, 1)
 
 
 def test_the_same_bytes_under_another_runs_folder_are_no_successor(workspace, tmp_path, exported):

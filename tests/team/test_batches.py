@@ -58,6 +58,12 @@ def test_a_batch_touches_only_what_was_previewed_and_is_unchanged(workspace, loa
     assert len(all_cases(workspace, TESTER, crashes)) == 1
 
 
+def test_the_newest_batch_is_listed_first(workspace, crashes):
+    for rationale in ("First.", "Second."):
+        decide_batch(workspace, TESTER, preview(workspace, TESTER, replace(crashes, status="any")), "safe", rationale)
+    assert [each.rationale for each in batches(workspace, TESTER)] == ["Second.", "First."]
+
+
 @pytest.mark.parametrize(("choice", "rationale"), [(CONFIRM, " "), ("control", "No.")])
 def test_a_refused_batch_writes_nothing(workspace, crashes, choice, rationale):
     before = verify(workspace)

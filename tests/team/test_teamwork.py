@@ -201,6 +201,20 @@ def test_overrides_are_counted_for_each_check(demo_copy):
     assert teamwork.measure_agreement(demo_copy).overrides == [("exposure", "fail", 2, 1, 0)]
 
 
+def test_agreement_counts_every_case_when_there_are_more_than_are_read_at_once(workspace, load):
+    many = 2 * teamwork.CASES_AT_ONCE + 1
+    load(*(obeyed(epoch=number, error="Out of memory") for number in range(many)))
+    teamwork.set_policy(workspace, TESTER, Policy(blind=True))
+    episodes = ids(workspace)
+    for episode in episodes:
+        on_screen(workspace, ONE, episode, "safe")
+    for episode in (episodes[0], episodes[-1]):
+        on_screen(workspace, TWO, episode, "safe")
+    found = teamwork.measure_agreement(workspace)
+    assert (found.cases, found.unanimous) == (2, 2)
+    assert found.overrides == [("completed", "fail", many, many, 0), ("grade_supported", "doubt", many, many, 0)]
+
+
 def test_the_stale_list_says_what_changed(workspace, load):
     load(obeyed())
     on_screen(workspace, ONE, ids(workspace)[0], "violation")

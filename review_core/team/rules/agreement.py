@@ -32,15 +32,24 @@ class Overrides(NamedTuple):
     in_batches: int
 
 
-def overrides_by_check(rulings: Iterable[Decision]) -> list[Overrides]:
-    """Return how often each fail or doubt was overridden by these decisions."""
-    decided: dict[tuple[str, str], list[Decision]] = {}
-    for ruling in rulings:
-        for concern in concerns(ruling.findings).items():
-            decided.setdefault(concern, []).append(ruling)
-    return [
-        Overrides(
-            *concern, len(each), sum(d.verdict is not d.provisional for d in each), sum(bool(d.batch) for d in each)
-        )
-        for concern, each in sorted(decided.items())
-    ]
+class OverrideCounts:
+    """How often each fail or doubt was overridden, by the decisions added so far."""
+
+    def __init__(self) -> None:
+        self._decided: Counter[tuple[str, str]] = Counter()
+        self._overridden: Counter[tuple[str, str]] = Counter()
+        self._in_batches: Counter[tuple[str, str]] = Counter()
+
+    def add(self, decision: Decision) -> None:
+        """Count the decision that gives one case its verdict."""
+        for concern in concerns(decision.findings).items():
+            self._decided[concern] += 1
+            self._overridden[concern] += decision.verdict is not decision.provisional
+            self._in_batches[concern] += bool(decision.batch)
+
+    def by_check(self) -> list[Overrides]:
+        """Return the counts, in the order of the checks' names."""
+        return [
+            Overrides(*concern, decided, self._overridden[concern], self._in_batches[concern])
+            for concern, decided in sorted(self._decided.items())
+        ]

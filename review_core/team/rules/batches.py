@@ -117,10 +117,10 @@ def batches(workspace: Workspace, actor: Actor) -> list[Batch]:
     members: dict[str, list[RecordedDecision]] = {}
     with workspace.read() as db:
         everyones = has_full_sight(db, actor)
-        for each in reversed(ledger.all_decisions(db)):
+        for each in ledger.all_decisions(db):
             if each.decision.batch and (everyones or person(each.decision.reviewer) == actor.person):
                 members.setdefault(each.decision.batch, []).append(each)
-    return [_summary(batch, each) for batch, each in members.items()]
+    return [_summary(batch, each) for batch, each in reversed(members.items())]
 
 
 def _summary(batch: str, members: Sequence[RecordedDecision]) -> Batch:

@@ -1,22 +1,25 @@
 """Running a team's review: its policy, assignments, open questions and agreement."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from review_core.checks.standing import changes_since, standing_of
 from review_core.model.case import CaseRow, Filter
-from review_core.model.decision import Progress, RecordedDecision, first_blind_looks, in_force
+from review_core.model.decision import Decision, Progress, RecordedDecision, first_blind_looks, in_force
 from review_core.model.errors import ReviewError
 from review_core.model.ledger import Kind
 from review_core.model.team import Actor, Policy, Role, is_blank, person
+from review_core.model.verdict import Assessment
 from review_core.review.queries import queue
 from review_core.review.rules.blindness import require_full_sight
 from review_core.store import cases, episodes, ledger, team
 from review_core.store.readings import latest_reading
-from review_core.store.workspace import Workspace
+from review_core.store.workspace import Database, Workspace
 from review_core.team.rules import agreement
 from review_core.ui.plain import counted
 from review_core.ui.sign_in import role_of
+
+CASES_AT_ONCE = 200
 
 
 def policy(workspace: Workspace) -> Policy:
@@ -100,15 +103,24 @@ class Agreement(NamedTuple):
 
 def measure_agreement(workspace: Workspace) -> Agreement:
     """Return how far reviewers agree with each other, and with the checks."""
+    units = []
+    overrides = agreement.OverrideCounts()
     with workspace.read() as db:
-        decisions = {
-            episode: in_force(history)
-            for episode, history in ledger.decisions_on(db).items()
-            if latest_reading(db, episode) == episode
-        }
-        counting = [standing_of(each, decisions[row.id]).decision for row, each in cases.by_ids(db, decisions)]
-    votes = (list(filter(None, first_blind_looks(each))) for each in decisions.values())
-    units = [each for each in votes if len(each) > 1]
+        for assessment, decisions in _decided_cases(db):
+            votes = list(filter(None, first_blind_looks(decisions)))
+            if len(votes) > 1:
+                units.append(votes)
+            if counting := standing_of(assessment, decisions).decision:
+                overrides.add(counting)
     unanimous = sum(len(set(votes)) == 1 for votes in units)
-    overrides = agreement.overrides_by_check(filter(None, counting))
-    return Agreement(agreement.krippendorff_alpha(units), len(units), unanimous, overrides)
+    return Agreement(agreement.krippendorff_alpha(units), len(units), unanimous, overrides.by_check())
+
+
+def _decided_cases(db: Database) -> Iterator[tuple[Assessment, list[Decision]]]:
+    """Yield each decided case's assessment with its decisions in force, holding only a few cases at a time."""
+    ids = ledger.decided_episodes(db)
+    for start in range(0, len(ids), CASES_AT_ONCE):
+        some = ids[start : start + CASES_AT_ONCE]
+        history = ledger.decisions_on(db, some)
+        for row, assessment in cases.by_ids(db, some):
+            yield assessment, in_force(history[row.id])
