@@ -11,7 +11,7 @@ from review_core.model.decision import Decision, RecordedDecision, Withdrawal
 from review_core.model.hashing import canonical, canonical_row, restore, sha256
 from review_core.model.ledger import GENESIS, Entry, Kind, LedgerFilter
 from review_core.model.team import person
-from review_core.store.readings import readings, with_other_readings
+from review_core.store.readings import latest_reading, readings, with_other_readings
 from review_core.store.workspace import Database, storable
 
 _COLUMNS = ", ".join(Entry._fields)
@@ -93,9 +93,8 @@ def all_decisions(db: Database) -> Iterator[RecordedDecision]:
 
 def decided_episodes(db: Database) -> list[str]:
     """Return the latest reading of each record that has a decision, in the order of their first decisions."""
-    reread = readings(db)
-    rows = db.execute("SELECT episode FROM ledger WHERE kind = ? ORDER BY seq", [Kind.DECISION])
-    return list(dict.fromkeys(reread.get(episode, (episode,))[-1] for (episode,) in rows))
+    rows = db.execute("SELECT episode FROM ledger WHERE kind = ? GROUP BY episode ORDER BY min(seq)", [Kind.DECISION])
+    return list(dict.fromkeys(latest_reading(db, episode) for (episode,) in rows))
 
 
 def has_hash(db: Database, prefix: str) -> bool:
